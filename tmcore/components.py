@@ -1,0 +1,122 @@
+"""The interfaces of a team's parts, learners aside (``tmcore.learner``)."""
+
+import typing
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from tmcore.arrays import Array, Floats, Rows, State
+from tmcore.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+Task = Literal["classification", "regression", "reinforcement"]
+
+
+class Configurable(Generic[S]):
+    """Has settings, whose class is the type argument: ``class Hog(Encoder[HogSettings])``."""
+
+    settings_type: ClassVar[type[Settings]] = Settings
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for base in cls.__dict__.get("__orig_bases__", ()):
+            for argument in typing.get_args(base):
+                if isinstance(argument, type) and issubclass(argument, Settings):
+                    cls.settings_type = argument
+
+
+class Component(Configurable[S], ABC):
+    """Built from keyword settings. What it learns goes in public attributes, which are saved."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = typing.cast(S, self.settings_type.parse(settings, type(self).__name__))
+
+    def get_state(self) -> State:
+        return {name: value for name, value in vars(self).items() if name != "settings" and name[0] != "_"}
+
+    def set_state(self, state: State) -> None:
+        """Take back what ``get_state`` gave; tuples return as lists.
+
+        The state comes from a file. Extend this to raise ``ValueError`` on any that would mislead a kernel.
+        """
+        if reserved := [name for name in state if name == "settings" or hasattr(type(self), name)]:
+            raise ValueError(f"'{reserved[0]}' is not learned state")
+        vars(self).update(state)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """What one output of an encoder says about the raw input, such as ``flipper_length_mm > 206``."""
+
+    subject: str
+    test: Literal[">", ">=", "is", "contains", "missing"] | None = None
+    """None for a number that is passed on, or for a bit whose subject says it all."""
+    value: float | str | None = None
+
+    def __str__(self) -> str:
+        if self.test == "missing":
+            return f"{self.subject} is missing"
+        return self.subject if self.test is None else f"{self.subject} {self.test} {self.value}"
+
+
+class Encoder(Component[S]):
+    """Turns raw examples into the bits or numbers that a learner reads."""
+
+    gives_bits: ClassVar[bool] = True
+
+    def fit(self, x: Rows, y: Array) -> None:
+        """Learn from the training rows, and refuse with a ``DataError`` those that it cannot encode.
+
+        ``y`` holds the user's labels; regression targets come as floats.
+        """
+
+    @abstractmethod
+    def transform(self, x: Rows) -> Array:
+        """Encode a chunk, each row on its own: ``(n, features)`` or ``(n, height, width, channels)``."""
+
+    def features(self) -> Sequence[Feature] | None:
+        """The outputs in row-major order, for explanations. With None they are numbered."""
+        return None
+
+
+class Normalizer(Component[S]):
+    """Puts one member's class sums on a scale that it can share with other members."""
+
+    rescales: ClassVar[bool] = True
+    """Regression refuses a normalizer that rescales."""
+
+    def fit(self, sums: Floats) -> None:
+        """Learn from the member's sums on a sample of its training rows, shaped (rows, classes)."""
+
+    def partial_fit(self, sums: Floats) -> None:
+        """Learn from one more batch, whether or not ``fit`` was called."""
+        self.fit(sums)
+
+    @abstractmethod
+    def transform(self, sums: Floats) -> Floats:
+        """Map each row on its own."""
+
+
+class Combiner(Component[S]):
+    """Merges the members' normalised sums into the team's."""
+
+    tasks: ClassVar[tuple[Task, ...]] = ("classification",)
+    learns: ClassVar[bool] = False
+    """If true, the team sets validation rows aside and calls ``fit`` with them."""
+
+    def fit(self, sums: Floats, y: Array) -> None:
+        """Learn from sums shaped (members, rows, classes), and each row's class index or targets."""
+
+    @abstractmethod
+    def combine(self, sums: Floats) -> Floats:
+        """Map (members, rows, classes) to (rows, classes), each row on its own."""
+
+
+@dataclass(frozen=True)
+class Specialization:
+    """A named encoder and learner, written as in a spec, which a member can start from."""
+
+    description: str
+    encoder: str | Mapping[str, Any]
+    learner: str | Mapping[str, Any]
