@@ -1,0 +1,30 @@
+"""Colour thermometers."""
+
+import numpy as np
+from pydantic import Field
+
+from tmcore import Array, Bits, Feature
+from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+
+
+class ColorThermometerSettings(ImageSettings):
+    levels: int = Field(8, ge=1, le=255, description="Bits for each channel of each pixel.")
+
+
+class ColorThermometer(ImageEncoder[ColorThermometerSettings]):
+    """One bit for each of the evenly spaced levels that a pixel's channel reaches."""
+
+    def encode(self, pixels: Array) -> Bits:
+        levels = self.settings.levels
+        code = np.arange(256)[:, None] * (levels + 1) >= 255 * np.arange(1, levels + 1)
+        return code.take(pixels, axis=0).reshape(*pixels.shape[:3], pixels.shape[3] * levels)
+
+    def features(self) -> FeatureGrid:
+        levels = self.settings.levels
+
+        def describe(row: int, column: int, channel: int, level: int) -> Feature:
+            lowest_byte = -(-255 * (level + 1) // (levels + 1))
+            value = (lowest_byte - 0.5) * self.brightness["white"] / 255
+            return Feature(self.pixel_name(row, column, channel), ">=", float(f"{value:.6g}"))
+
+        return FeatureGrid((*self.shape, levels), describe)
