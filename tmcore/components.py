@@ -1,5 +1,6 @@
 """The interfaces of a team's parts, learners aside (``tmcore.learner``)."""
 
+import json
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -47,17 +48,30 @@ class Component(Configurable[S], ABC):
 
 @dataclass(frozen=True)
 class Feature:
-    """What one output of an encoder says about the raw input, such as ``flipper_length_mm > 206``."""
+    """What one output of an encoder says about the raw input, such as ``flipper_length_mm > 206``.
+
+    For a missing cell only ``missing`` is true, so the opposite of ``>`` is not quite ``<=``. A date's
+    value is its ISO text. ``contains`` looks for whole words, and ``has`` for characters anywhere.
+    Letter case never matters.
+
+    >>> print(Feature("mass", ">", 3800.0), Feature("text", "contains", "free"), sep="; ")
+    mass > 3800; text contains "free"
+    """
 
     subject: str
-    test: Literal[">", ">=", "is", "contains", "missing"] | None = None
+    test: Literal[">", ">=", "is", "contains", "has", "missing"] | None = None
     """None for a number that is passed on, or for a bit whose subject says it all."""
     value: float | str | None = None
 
     def __str__(self) -> str:
+        if self.test is None:
+            return self.subject
         if self.test == "missing":
             return f"{self.subject} is missing"
-        return self.subject if self.test is None else f"{self.subject} {self.test} {self.value}"
+        if self.test in ("contains", "has"):
+            return f"{self.subject} {self.test} {json.dumps(self.value, ensure_ascii=False)}"
+        value = self.value if isinstance(self.value, str) else str(self.value).removesuffix(".0")
+        return f"{self.subject} {self.test} {value}"
 
 
 class Encoder(Component[S]):
