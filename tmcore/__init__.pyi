@@ -28,7 +28,13 @@ from .memory import require_memory as require_memory
 from .progress import advance as advance
 from .rule_parts import Action as Action
 from .rule_parts import Condition as Condition
+from .rule_parts import Layout as Layout
 from .rule_parts import Prediction as Prediction
+from .rule_parts import RulePart as RulePart
+from .rule_parts import Rules as Rules
+from .rule_parts import Slots as Slots
+from .rule_parts import Space as Space
+from .rule_parts import Units as Units
 from .settings import Settings as Settings
 from .sources import Dataset as Dataset
 from .sources import Reader as Reader
