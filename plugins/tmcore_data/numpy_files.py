@@ -30,7 +30,7 @@ class NumpyReader(Reader):
                 if set(wanted) <= set(names):
                     return wanted
             raise DataError(
-                f"{path} holds {', '.join(names) or 'nothing'}, but training needs an .npz file with x and y, "
+                f"{path} holds {', '.join(names) or 'nothing'}, but training needs an .npz with x and y, "
                 "or with x_train, y_train, x_test and y_test."
             )
 

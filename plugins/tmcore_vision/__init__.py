@@ -1,4 +1,4 @@
-"""Image encoders, the specialists of the TM Composites paper, and a reader for folders of pictures."""
+"""Image encoders, and the specialists of the TM Composites paper."""
 
 from typing import Any
 

@@ -42,6 +42,11 @@ class Brightness(NamedTuple):
             )
         return cls(white, full, faint if lit.min() > faint else 0.0)
 
+    @classmethod
+    def of_files(cls, peak: float) -> Self:
+        """Decoded files are on the scale 0..255, however dark they are."""
+        return cls(peak if 0 < peak * _DIM <= 255 else 255.0, 255.0, 1.0 if peak > _DIM else 0.0)
+
     def array_bytes(self, images: Array) -> Array:
         """Refuses images that are on another scale than the training images."""
         if images.dtype == np.bool_:

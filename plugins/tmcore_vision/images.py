@@ -50,16 +50,17 @@ class ImageEncoder(Encoder[S]):
             raise DataError("There are no images to learn from.")
         if paths := _paths(x):
             array_shape = None
-            (height, width, channels), peaks = self._survey(paths)
+            (height, width, channels), peak = self._survey(paths)
+            brightness = Brightness.of_files(peak)
         else:
             images = _images(x)
             height, width, channels = array_shape = list(images.shape[1:])
-            peaks = peaks_of(images)
+            brightness = Brightness.learn(peaks_of(images))
         if self.settings.size:
             height, width = sized(height, width, self.settings.size)
         elif paths and height * width > _FILE_SIDE**2:
             height, width = sized(height, width, _FILE_SIDE)
-        self.brightness = Brightness.learn(peaks)._asdict()
+        self.brightness = brightness._asdict()
         self.shape, self.array_shape = [height, width, channels], array_shape
 
     def transform(self, x: Rows) -> Bits:
@@ -94,8 +95,8 @@ class ImageEncoder(Encoder[S]):
         names = {1: ["grey"], 3: ["red", "green", "blue"]}.get(self.shape[2])
         return f"{names[channel] if names else f'channel {channel}'} at row {row}, column {column}"
 
-    def _survey(self, paths: list[Path]) -> tuple[tuple[int, int, int], Array]:
-        """The usual shape of an even sample of the files, and each one's largest value."""
+    def _survey(self, paths: list[Path]) -> tuple[tuple[int, int, int], float]:
+        """The usual shape of an even sample of the files, and their largest value."""
         sizes, peaks, colour = [], [], False
         for path in paths[:: math.ceil(len(paths) / _SAMPLED_FILES)]:
             picture = decode(path, 2 * _FILE_SIDE)
@@ -103,8 +104,7 @@ class ImageEncoder(Encoder[S]):
             peaks.append(picture.max())
             colour = colour or has_colour(picture)
         height, width = np.median(sizes, axis=0)
-        # Files state their own scale: only the brightest matters, and a dark one is not on the scale 0..1.
-        return (int(height), int(width), 3 if colour else 1), np.array([max(*peaks, 2)])
+        return (int(height), int(width), 3 if colour else 1), float(max(peaks))
 
 
 class FeatureGrid(Sequence[Feature]):

@@ -1,6 +1,7 @@
 """Decode picture files, and bring pictures to one size."""
 
 import math
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +9,7 @@ from PIL import Image, ImageOps
 
 from tmcore import Array, DataError
 
-FORMATS = {
-    "BMP": (".bmp",),
-    "GIF": (".gif",),
-    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
-    "PNG": (".png",),
-    "PPM": (".pbm", ".pgm", ".pnm", ".ppm"),
-    "TIFF": (".tif", ".tiff"),
-    "WEBP": (".webp",),
-}
+_FORMATS = ("BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 MAX_PIXELS = 80_000_000
 _MAX_ASPECT = 4
 
@@ -27,7 +20,8 @@ def decode(path: Path, detail: int) -> Array:
     A large JPEG is decoded at a fraction of its size, but with at least ``detail`` pixels a side.
     """
     try:
-        with Image.open(path, formats=list(FORMATS)) as picture:
+        # Given a path, Pillow maps the file into memory, and then scrambles rotated TIFFs.
+        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             picture.draft(None, (detail, detail))
@@ -36,8 +30,8 @@ def decode(path: Path, detail: int) -> Array:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise DataError(f"{path} has more than {MAX_PIXELS:,} pixels. Shrink it.") from None
     except Image.UnidentifiedImageError:
-        raise DataError(f"{path} is damaged, or is not one of {', '.join(FORMATS)}.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+        raise DataError(f"{path} is damaged, or is not one of {', '.join(_FORMATS)}.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
         raise DataError(f"{path} cannot be read as a picture: {error}") from None
 
 
