@@ -1,11 +1,15 @@
 """Encoders for input that is all numbers."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from tmcore import Array, Bits, DataError, Encoder, Feature, Rows, Settings, State
+from tmcore_tabular.cells import Cells
+from tmcore_tabular.headers import select
+from tmcore_tabular.numerals import NumberFormat, Readings, decimal_marks_of
 from tmcore_tabular.thresholds import quantile_cuts
 
 S = TypeVar("S", bound=Settings)
@@ -16,17 +20,28 @@ class NumericEncoder(Encoder[S]):
 
     shape: list[int]
     columns: list[str] | None
+    formats: dict[str, dict[str, Any]]
+    """How each column of a training frame wrote its numbers."""
 
     def fit(self, x: Rows, y: Array) -> None:
-        self.shape = list(_numbers(x).shape[1:])
-        self.columns = [str(name) for name in x.columns] if hasattr(x, "columns") else None
+        self.columns, self.formats = None, {}
+        if not isinstance(x, pd.DataFrame):
+            self.shape = list(_numbers(x).shape[1:])
+            return
+        self.shape, self.columns, marks = [x.shape[1]], [str(name) for name in x.columns], decimal_marks_of(x)
+        for cells in select(x, self.columns, self.columns):
+            if cells.series.dtype.kind != "b":
+                self.formats[cells.name] = NumberFormat.learn(_readings(cells), marks).model_dump()
+
+    def _column(self, name: str, cells: Cells) -> Array:
+        if name not in self.formats or cells.series.dtype.kind in "biuf":
+            return np.asarray(cells.series)
+        return NumberFormat(**self.formats[name]).read(_readings(cells))
 
     def matrix(self, x: Rows) -> Array:
-        if self.columns is not None and hasattr(x, "columns"):
-            x = x.rename(columns=str)
-            if missing := [name for name in self.columns if name not in x.columns]:
-                raise DataError(f"The table has no column '{missing[0]}', which the model needs.")
-            x = x[self.columns]
+        if self.columns and isinstance(x, pd.DataFrame):
+            found = select(x, self.columns, self.columns)
+            x = np.column_stack([self._column(*pair) for pair in zip(self.columns, found, strict=True)])
         values = _numbers(x)
         if list(values.shape[1:]) != self.shape:
             raise DataError(
@@ -78,6 +93,12 @@ class Thermometer(NumericEncoder[ThermometerSettings]):
         super().set_state(state)
         if self.sources.shape != self.thresholds.shape or self.sources.max() >= np.prod(self.shape):
             raise ValueError("the thresholds do not fit the features")
+
+
+def _readings(cells: Cells) -> Readings:
+    readings = Readings(cells)
+    cells.refuse(~readings.found, "is not a number. The encoders 'table' and 'table-numbers' take any cell.")
+    return readings
 
 
 def _numbers(x: Rows) -> Array:

@@ -41,3 +41,30 @@ def quantile_cuts(values: Array, levels: int) -> list[float]:
     below = np.cumsum(np.minimum(counts, max((counts.sum() - counts.max()) / min(levels, others), 1)))
     shares = np.arange(1, levels + 1) / (levels + 1)
     return cuts_after(distinct, np.minimum(np.searchsorted(below, shares * below[-1]), others - 1))
+
+
+def even_cuts(values: Array, levels: int) -> list[float]:
+    """Up to ``levels`` thresholds at even steps, between all but the most extreme values."""
+    distinct = np.unique(values)
+    low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+    if len(distinct) <= levels + 1 or low == high:
+        return quantile_cuts(values, levels)
+    steps = np.linspace(low, high, levels + 2)[1:-1]
+    return cuts_after(distinct, np.clip(np.searchsorted(distinct, steps, "right") - 1, 0, len(distinct) - 2))
+
+
+def supervised_cuts(values: Array, y: Array, levels: int) -> list[float]:
+    """Up to ``levels`` thresholds where a decision tree on this column alone would split."""
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # slow to import
+
+    distinct, ranks = np.unique(values, return_inverse=True)
+    if len(distinct) <= levels + 1:
+        return quantile_cuts(values, levels)
+    limits = {"max_leaf_nodes": levels + 1, "min_samples_leaf": 3, "random_state": 0}
+    if y.dtype.kind == "f":
+        tree = DecisionTreeRegressor(**limits)
+    else:
+        tree = DecisionTreeClassifier(class_weight="balanced", **limits)
+        y = np.unique(y, return_inverse=True)[1]
+    nodes = tree.fit(ranks[:, None], y).tree_
+    return cuts_after(distinct, nodes.threshold[nodes.feature == 0].astype(np.int64))

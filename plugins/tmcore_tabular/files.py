@@ -1,0 +1,126 @@
+"""Open CSV, TSV, Excel and Parquet files. Cells stay as written: training decides what they mean."""
+
+import csv
+import logging
+import re
+import zipfile
+import zlib
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+import pyarrow as pa
+
+from tmcore import DataError, TmcoreError, require_memory
+from tmcore_tabular.layout import HEAD_ROWS, Row, frame_of
+
+MAX_CELL_CHARACTERS = 10_000_000
+_HEAD_CHARACTERS = 1_000_000
+_TABLE_ROWS = 10
+"""The first sheet with this many rows is read, or else the longest: a shorter one is a cover or notes."""
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    read = {".xlsx": _excel, ".xlsm": _excel, ".parquet": _parquet}.get(path.suffix.lower(), _delimited)
+    frame = read(path)
+    frame.attrs["source"] = str(path)
+    return frame
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that parts the most lines into the same number of cells."""
+
+    def even_lines(separator: str) -> int:
+        widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    # On a tie, commas are the more likely to lie inside cells, as decimal marks or in text.
+    best = max("\t;,|", key=even_lines)
+    one_column = even_lines(best) < max(2, sum(bool(line.strip()) for line in lines) / 10)
+    return "," if one_column else best
+
+
+def _delimited(path: Path) -> pd.DataFrame:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            separator = _separator(file.readlines(_HEAD_CHARACTERS)[:HEAD_ROWS])
+            file.seek(0)
+            quoted = separator != "\t" or _is_quoted(file)
+            file.seek(0)
+            frame = frame_of(_rows(file, separator, quoted, path), path, ragged=False)
+    except UnicodeDecodeError:
+        raise DataError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except csv.Error as error:
+        raise DataError(f"{path} cannot be read: {error}.") from None
+    frame.attrs["separator"] = separator
+    return frame
+
+
+def _is_quoted(file: TextIO) -> bool:
+    """Spreadsheets quote the cells of a TSV file. Most programs do not, and may start one with a quote."""
+    try:
+        deque(csv.reader(file, delimiter="\t", strict=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
+
+
+def _rows(file: TextIO, separator: str, quoted: bool, path: Path) -> Iterator[Row]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    rows = csv.reader(file, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, cells in enumerate(rows, 1):
+            yield number, cells
+    except csv.Error as error:
+        raise DataError(f"{path}, row {number + 1}: {error}. Check its quotation marks.") from None
+
+
+def _excel(path: Path) -> pd.DataFrame:
+    import openpyxl  # slow to import
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            require_memory(
+                2 * sum(part.file_size for part in archive.infolist()), str(path), "Save it as CSV."
+            )
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheet = max(sheets, key=lambda sheet: sum(1 for _ in islice(_sheet_rows(sheet), _TABLE_ROWS)))
+            if len(sheets) > 1:
+                logging.getLogger("tmcore").info("%s: reading the sheet '%s'.", path, sheet.title)
+            return frame_of(_sheet_rows(sheet), path, ragged=True)
+    except TmcoreError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise DataError(f"{path} cannot be read as an Excel workbook: {error}") from None
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        if any(value is not None for value in values):
+            yield number, [_cell_text(value) for value in values]
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value)):
+        return f"{value}0"  # so that 1.234 can never be taken for 1234
+    return "" if value is None else str(value)
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(path)
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"{path} cannot be read as Parquet: {error}") from None
+    if frame.empty:
+        raise DataError(f"{path} has no rows.")
+    frame = frame.reset_index(drop=not all(frame.index.names), allow_duplicates=True)
+    frame.attrs.clear()
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -1,0 +1,87 @@
+"""Find the table among the rows of a file: below its title, above its totals, around empty rows."""
+
+import itertools
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from tmcore import DataError
+
+Row = tuple[int, list[str]]
+"""A row's number in its file, and its cells."""
+
+HEAD_ROWS = 200
+_CHUNK_CELLS = 200_000
+_TOTALS = {"total", "totals", "grand total", "sum"}
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((i for i in range(len(cells), 0, -1) if cells[i - 1].strip()), 0)
+
+
+def _header_position(head: list[Row]) -> int:
+    """The first row that spans the table and is mostly filled, which a title or a note is not."""
+    extents = Counter(_extent(cells) for _, cells in head)
+    width = max(extents, key=lambda extent: (extents[extent] * extent, extent))
+    margin = min(next(i for i, cell in enumerate(cells) if cell.strip()) for _, cells in head)
+    for position, (_, cells) in enumerate(head):
+        filled = sum(bool(cell.strip()) for cell in cells)
+        unnamed_index = filled == 1 and width - margin == 2
+        if _extent(cells) >= width and (2 * filled > width - margin or unnamed_index):
+            return position
+    return 0
+
+
+def _records(rows: Iterable[Row], header: list[str], path: Path, ragged: bool) -> Iterator[Row]:
+    width = len(header)
+    named = _extent(header)
+    for number, cells in rows:
+        if len(cells) != width:
+            if _extent(cells) > width or (len(cells) < named and not ragged):
+                advice = " Quote cells that hold the separator." * (len(cells) > width and not ragged)
+                raise DataError(
+                    f"{path}, row {number}: there are {len(cells)} cells, but the header has {named}.{advice}"
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
+        if cells != header:  # files that were joined repeat it
+            yield number, cells
+
+
+def frame_of(rows: Iterable[Row], path: Path, ragged: bool) -> pd.DataFrame:
+    """A frame of the cells as text, indexed by row number. ``ragged`` rows may lack their last cells."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    if not (head := list(itertools.islice(filled, HEAD_ROWS))):
+        raise DataError(f"{path} is empty.")
+    start = _header_position(head)
+    if start:
+        logging.getLogger("tmcore").info("%s: the header is in row %d.", path, head[start][0])
+    header = head[start][1]
+    records = _records(itertools.chain(head[start + 1 :], filled), header, path, ragged)
+    names = [name.strip() or f"Unnamed: {position}" for position, name in enumerate(header)]
+    chunks = []
+    while chunk := list(itertools.islice(records, _CHUNK_CELLS // len(header) + 1)):
+        numbers, cells = zip(*chunk, strict=True)
+        columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
+        chunks.append(pa.table([pa.array(numbers), *columns], [str(i) for i in range(len(header) + 1)]))
+    if not chunks:
+        raise DataError(f"{path} has a header but no rows.")
+    table = pa.concat_tables(chunks).to_pandas(
+        types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get
+    )
+    frame = table.set_index("0").rename_axis(None).set_axis(names, axis=1)
+    used = [bool(name.strip()) or (frame.iloc[:, i].str.strip() != "").any() for i, name in enumerate(header)]
+    return _without_totals(frame.loc[:, used], path)
+
+
+def _without_totals(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    first = frame.iloc[:, 0]
+    label = first.iloc[-1]
+    if len(frame) > 2 and label.strip(" :").lower() in _TOTALS and (first == label).sum() == 1:
+        logging.getLogger("tmcore").info("%s: left out the totals in row %d.", path, frame.index[-1])
+        return frame.iloc[:-1]
+    return frame

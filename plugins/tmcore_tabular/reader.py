@@ -1,0 +1,46 @@
+"""The reader of table files."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from tmcore import DataError, Dataset, Reader, Rows, Task, build, suggest
+from tmcore_tabular.cells import Cells
+from tmcore_tabular.files import read_table
+from tmcore_tabular.headers import find_column
+from tmcore_tabular.targets import labels_of, numbers_of
+
+
+class TableReader(Reader):
+    """CSV, TSV, Excel and Parquet files with a header."""
+
+    def accepts(self, path: Path) -> bool:
+        suffix = path.suffix.lower()
+        if suffix in (".tsv", ".txt"):
+            return path.is_file() and not build("readers", "text-lines").accepts(path)
+        return path.is_file() and suffix in (".csv", ".xlsx", ".xlsm", ".parquet")
+
+    def read(self, path: Path, target: str | None, task: Task) -> Dataset:
+        frame = read_table(path)
+        names = [str(name)[:60] for name in frame.columns[:200]]
+        if target is None:
+            raise DataError(f"Name the column of {path} to predict, with --target: {', '.join(names)}.")
+        if (position := find_column(frame, target)) is None:
+            raise DataError(f"{path} has no column '{target}'. {suggest(target, names)}")
+        cells = Cells(frame, position)
+        if not cells.present.any():
+            raise DataError(f"{path}: the column '{cells.name}' is empty.")
+        if not cells.present.all():
+            empty = frame.index[~cells.present]
+            logging.getLogger("tmcore").info(
+                "%s: left out the rows with no '%s': %d, from row %d.", path, cells.name, len(empty), empty[0]
+            )
+            frame = frame[cells.present]
+            cells = Cells(frame, position)
+        y = numbers_of(cells, frame) if task == "regression" else labels_of(cells)
+        inputs = [other for other in range(frame.shape[1]) if other != position]
+        return Dataset(frame.iloc[:, inputs], y, target=cells.name)
+
+    def read_inputs(self, path: Path) -> tuple[Rows, Sequence[str]]:
+        frame = read_table(path)
+        return frame, [str(number) for number in frame.index]

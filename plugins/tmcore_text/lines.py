@@ -1,0 +1,107 @@
+"""Files of one text a line, with or without a label and a tab before it."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tmcore import Array, DataError, Dataset, Reader, Rows, Task, build
+
+_HEAD_CHARACTERS = 200_000
+_COLUMN_NAME = r"[\w-]{1,30}( [\w()-]{1,30})?"
+_LABEL = r"^[^\t]{0,100}\t"
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _lines(path: Path) -> dict[int, str]:
+    """The lines that are not blank, by number."""
+    lines = {number: line for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
+    if not lines:
+        raise DataError(f"{path} is empty.")
+    return lines
+
+
+def _is_table(lines: list[str]) -> bool:
+    """Whether these lines are tab-separated columns under a header."""
+    rows = [line.rstrip("\t").split("\t") for line in lines if "\t" in line]
+    if len(rows) < max(2, len(lines) / 4):
+        return False
+    if sum(len(row) > 2 for row in rows) > len(rows) / 2:
+        return True
+    label, *text = (cell.strip(' "').lower() for cell in next((row for row in rows if len(row) > 1), rows[0]))
+    # A label comes again further down; a column's name does not, and the other name is as short.
+    recurs = sum(row[0].strip(' "').lower() == label for row in rows) > 1
+    return not recurs and all(re.fullmatch(_COLUMN_NAME, cell) for cell in text)
+
+
+def labels_of(written: Sequence[str]) -> Array:
+    """Whole numbers as integers; other labels as text, each in its usual letter case."""
+    names = [unicodedata.normalize("NFKC", label).strip() for label in written]
+    usual = {name.lower(): name for name, _ in reversed(Counter(sorted(names)).most_common())}
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", name) for name in usual)
+    return np.array([usual[name.lower()] for name in names]).astype(np.int64 if whole else str)
+
+
+class LinesReader(Reader):
+    """Lines of label, tab and text, with no header and no quoting. To predict, the labels may be left out."""
+
+    def accepts(self, path: Path) -> bool:
+        suffix = path.suffix.lower()
+        if suffix not in ("", ".txt", ".tsv") or not path.is_file():
+            return False
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            lines = [line for line in file.read(_HEAD_CHARACTERS).split("\n") if line.strip()]
+        if suffix == ".tsv" and not any("\t" in line for line in lines):
+            return False  # a table of one column
+        return not suffix or not _is_table(lines)
+
+    def read(self, path: Path, target: str | None, task: Task) -> Dataset:
+        lines = _lines(path)
+        header = next(iter(lines.values())).lower()
+        if target is not None and target.lower() in map(str.strip, re.split(r'[\t,;"]', header)):
+            table: Dataset = build("readers", "table").read(path, target, task)
+            return table
+        if untabbed := [number for number, line in lines.items() if "\t" not in line]:
+            raise DataError(
+                f"{path}, line {untabbed[0]}: there is no tab. Each line is a label, a tab and a text."
+            )
+        pairs = {number: line.split("\t", 1) for number, line in lines.items()}
+        if unlabelled := [number for number, (label, _) in pairs.items() if not label.strip()]:
+            logging.getLogger("tmcore").info(
+                "%s: left out the lines with no label: %d, from line %d.",
+                path,
+                len(unlabelled),
+                unlabelled[0],
+            )
+        labels = {number: label for number, (label, _) in pairs.items() if label.strip()}
+        y = _numbers(labels, path) if task == "regression" else labels_of(list(labels.values()))
+        if task != "regression" and len(np.unique(y)) > max(20, 0.9 * len(y)):
+            raise DataError(
+                f"{path}: nearly every line has its own label. The label comes first, then a tab."
+            )
+        return Dataset(np.array([pairs[number][1] for number in labels], object), y)
+
+    def read_inputs(self, path: Path) -> tuple[Rows, Sequence[str]]:
+        lines = _lines(path)
+        texts = [re.sub(_LABEL, "", line) for line in lines.values()]
+        return np.array(texts, object), [str(number) for number in lines]
+
+
+def _numbers(labels: dict[int, str], path: Path) -> Array:
+    values = np.asarray(pd.to_numeric(list(labels.values()), errors="coerce"), np.float64)
+    for (number, label), value in zip(labels.items(), values, strict=True):
+        if not np.isfinite(value):
+            raise DataError(f"{path}, line {number}: '{label[:60]}' is not a number, which regression needs.")
+    return values

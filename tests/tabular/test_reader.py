@@ -1,0 +1,127 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.tabular.tables import CLEAN, fitted, inputs, read, save
+from tmcore import DataError
+
+GERMAN = """\
+kind;island;length;mass;laid;code
+gull;North;39,1;3.750;31.01.2021;007
+tern;South;40,25;950;03.02.2021;012
+gull;North;1,234;12.500;12.11.2021;007
+tern;West;;4.000;;A1
+gull;;38;3.750;04.03.2022;012
+"""
+SAVED = {
+    "german": GERMAN,
+    "german with a title": "Birds, by island;;;;;\n;;;;;\n" + GERMAN,
+    "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", " , "),
+    "title": "Birds\nExported by,survey\n\n" + CLEAN,
+    "separator line": "sep=,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,,,,\n\n"),
+    "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "header in capitals": CLEAN.replace("kind,island", "KIND,Island"),
+    "other case": CLEAN.replace("gull,North,1.2", "Gull,north,1.2"),
+    "totals": CLEAN + "Total,,118.584,24950,,\n",
+    "empty targets": CLEAN + ",North,1,2,,007\nNA,North,1,2,,007\n",
+    "repeated header": CLEAN + CLEAN.splitlines()[0],
+    "thousands": CLEAN.replace("3750", '"3,750"').replace("12500", '"12,500"'),
+}
+
+
+def assert_same_as_clean(path):
+    clean, other = read(save(path.parent, CLEAN, "clean.csv")), read(path)
+    assert other.y.tolist() == ["gull", "tern", "gull", "tern", "gull"]
+    encoders = [fitted(data.x, choice="table-numbers") for data in (clean, other)]
+    expected = encoders[0].transform(clean.x)
+    assert expected[:3, :3].tolist() == [[39.1, 3750, 18658], [40.25, 950, 18661], [1.234, 12500, 18943]]
+    for encoder in encoders:
+        for data in (clean, other):
+            assert encoder.transform(data.x).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
+    assert_same_as_clean(save(tmp_path, text))
+
+
+@pytest.fixture
+def typed():
+    return pd.read_csv(io.StringIO(CLEAN), parse_dates=["laid"])
+
+
+def test_excel_below_a_title_and_after_a_cover_sheet(tmp_path, typed):
+    with pd.ExcelWriter(tmp_path / "birds.xlsx") as book:
+        pd.DataFrame({"About": ["A survey"]}).to_excel(book, sheet_name="Cover", index=False)
+        typed.to_excel(book, sheet_name="Birds", index=False, startrow=2, startcol=1)
+        book.sheets["Birds"]["A1"] = "Birds"
+    assert_same_as_clean(tmp_path / "birds.xlsx")
+
+
+def test_parquet(tmp_path, typed):
+    typed.set_index("kind").to_parquet(tmp_path / "birds.parquet")
+    assert_same_as_clean(tmp_path / "birds.parquet")
+
+
+def test_rows_are_named_by_their_number_in_the_file(tmp_path):
+    assert inputs(save(tmp_path, "Title\n\na,b\n1,2\n\n3,4\n")).index.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ('a\tb\n1\t"Hi" she said\n2\t"no end\n', ['"Hi" she said', '"no end']),
+        ('a\tb\n1\t"two\nlines"\n', ["two\nlines"]),
+        ("b\none; two\nthree\n", ["one; two", "three"]),
+        (",b\n0,x\n1,y\n", ["x", "y"]),
+        ("Title,\na,b\n0,x\n1,y\n", ["x", "y"]),
+    ],
+)
+def test_narrow_tables(tmp_path, text, cells):
+    assert inputs(save(tmp_path, text))["b"].tolist() == cells
+
+
+def test_targets(tmp_path):
+    path = save(tmp_path, "a;whole;code;price\n0,5;1;007;1,250\n1;2,0;012;3,500\n")
+    assert read(path, "WHOLE").y.tolist() == [1, 2]
+    assert read(path, "code").y.tolist() == ["007", "012"]
+    assert read(path, "price", "regression").y.tolist() == [1.25, 3.5]
+
+
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_a_quantity_is_no_class(tmp_path, step):
+    path = save(tmp_path, pd.DataFrame({"a": 1, "kind": np.arange(60) * step}).to_csv(index=False))
+    with pytest.raises(DataError, match=r"60 different numbers.*'table-regression'"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("kind,a\n", {}, "no rows"),
+        (CLEAN, {"target": None}, "--target: kind, island"),
+        (CLEAN, {"target": "kinds"}, "no column 'kinds'. Did you mean 'kind'"),
+        (CLEAN, {"task": "regression"}, "row 2, column 'kind': 'gull' is not a number"),
+        (CLEAN + "gull,North\n", {}, "row 7: there are 2 cells, but the header has 6"),
+        (CLEAN + "gull,North,39,1,3750,2021-01-31,007\n", {}, "row 7: there are 7 cells"),
+        (CLEAN + 'gull,"North\n', {}, "row 7: .*quotation marks"),
+        ("kind,kind\n1,2\n", {}, "2 columns named 'kind'"),
+        ("kind,a\n,2\n,3\n", {}, "'kind' is empty"),
+    ],
+)
+def test_faults_are_named_with_their_file(tmp_path, text, options, message):
+    with pytest.raises(DataError, match=rf"birds\.csv.*{message}"):
+        read(save(tmp_path, text), **options)
+
+
+@pytest.mark.parametrize(("suffix", "message"), [("csv", "UTF-8"), ("xlsx", "Excel"), ("parquet", "Parquet")])
+def test_other_bytes_are_refused(tmp_path, suffix, message):
+    (path := tmp_path / f"birds.{suffix}").write_bytes("kind,a\ncafé,1\n".encode("cp1252"))
+    with pytest.raises(DataError, match=message):
+        read(path)
