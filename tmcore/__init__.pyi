@@ -35,6 +35,8 @@ from .rule_parts import Rules as Rules
 from .rule_parts import Slots as Slots
 from .rule_parts import Space as Space
 from .rule_parts import Units as Units
+from .rules import Rule as Rule
+from .rules import Window as Window
 from .settings import Settings as Settings
 from .sources import Dataset as Dataset
 from .sources import Reader as Reader

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from tmcore.arrays import Array, Floats, Packed, State
 from tmcore.components import Configurable, S, Task
+from tmcore.rules import RuleReading
 from tmcore.settings import Settings, SettingsError
 
 
@@ -84,7 +85,7 @@ class Learner(Configurable[S], BaseEstimator, ABC):  # type: ignore[misc]
         """
 
 
-class SupervisedLearner(Learner[S]):
+class SupervisedLearner(Learner[S], RuleReading):
     """A classifier or a regressor. Its methods take arrays, or whatever its own ``pack`` returned."""
 
     needs_bits: ClassVar[bool] = False
@@ -104,6 +105,9 @@ class SupervisedLearner(Learner[S]):
     def fit_epoch(self, x: Array | Packed, y: Array, classes: Array | None) -> None:
         """One epoch of a team's ``fit``."""
         self.partial_fit(x, y, classes)
+
+    def reseed(self, random_state: int) -> None:
+        """Go on from what is learned with another random stream. A team does this to a renamed twin."""
 
     def planned_epochs(self, rows: int) -> int | None:
         """The epochs that its own settings ask for on this many rows, or None to follow the spec."""
