@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from tmcore import Array, Bits, Feature, Floats
 from tmcore_tabular.cells import Cells
 from tmcore_tabular.dates import Order, learn_order, looks_like_date, read_dates
-from tmcore_tabular.numerals import Mark, NumberFormat, Readings
+from tmcore_tabular.numerals import Mark, NumberFormat, Readings, unit_of
 
 MAX_CATEGORIES = 100
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -71,12 +71,13 @@ class NumberColumn(CategoryColumn):
 
     kind: Literal["number"] = "number"  # type: ignore[assignment]
     format: NumberFormat
+    unit: str = Field(pattern=r"^[^\\]*$")
 
     def quantities(self) -> list[Quantity]:
         return [Quantity(self.name)]
 
     def read(self, cells: Cells) -> tuple[list[Floats], list[Bits]]:
-        readings = Readings(cells)
+        readings = Readings(cells, self.unit)
         values = self.format.read(readings)
         if not self.categories:
             cells.refuse(cells.present & ~readings.found, "is not a number, as the training cells are.")
@@ -111,12 +112,13 @@ def learn_column(cells: Cells, table_marks: set[Mark]) -> Column:
     name, present = cells.name, cells.present
     has_gaps = not present.all()
     if cells.series.dtype != "category":
-        readings = Readings(cells)
+        unit = unit_of(cells)
+        readings = Readings(cells, unit)
         if _holds_numbers(readings):
             words = present & ~readings.found
             categories = cells.commonest(MAX_CATEGORIES, words) if words.any() else {}
             form = NumberFormat.learn(readings, table_marks)
-            return NumberColumn(name=name, has_gaps=has_gaps, categories=categories, format=form)
+            return NumberColumn(name=name, has_gaps=has_gaps, categories=categories, format=form, unit=unit)
         if _mostly(looks_like_date(cells), present):
             order = learn_order(cells)
             moments = read_dates(cells, order).dropna()

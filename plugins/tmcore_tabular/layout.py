@@ -45,7 +45,7 @@ def _records(rows: Iterable[Row], header: list[str], path: Path, ragged: bool) -
             if _extent(cells) > width or (len(cells) < named and not ragged):
                 advice = " Quote cells that hold the separator." * (len(cells) > width and not ragged)
                 raise DataError(
-                    f"{path}, row {number}: there are {len(cells)} cells, but the header has {named}.{advice}"
+                    f"{path}, row {number}: the header has {named} cells, but this has {len(cells)}.{advice}"
                 )
             cells = cells[:width] + [""] * (width - len(cells))
         if cells != header:  # files that were joined repeat it

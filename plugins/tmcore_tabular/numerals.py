@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, $12 and 45%."""
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, $12, 45% and 39 mm."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -13,6 +13,13 @@ from tmcore_tabular.cells import Cells
 
 Mark = Literal[".", ","]
 _SAMPLE_ROWS = 10_000
+_RESPELLINGS = [
+    (r"\p{Sc} ?| \p{Sc}$", ""),
+    ("−", "-"),
+    (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),  # the negative numbers of accounts
+    (" ?%$", "e-2"),
+]
+_WITH_UNIT = r"^[+-]?[\d.,]+ ?(?P<unit>[\pL°][\pL/]{0,10}[23]?)$"
 _UNCLEAR = "may have a decimal mark or a thousands separator. Write the numbers like 1234.5."
 
 
@@ -36,13 +43,15 @@ def _replaced(text: Any, pattern: str, replacement: str) -> Any:
 class Readings:
     """Each cell's value with a decimal point and with a decimal comma. Only cells like 1,234 have two."""
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: Cells, unit: str = "") -> None:
         self.cells = cells
         if cells.is_numeric:
             self.point = self.comma = cells.series.to_numpy(np.float64, na_value=np.nan)
         else:
-            text = _replaced(cells.keys, r"\p{Sc} ?| \p{Sc}$", "")
-            text = _replaced(pc.replace_substring(text, "−", "-"), " ?%$", "e-2")
+            text = _replaced(cells.keys, rf" ?\Q{unit}\E$", "") if unit else cells.keys
+            if cells.matching(r"[^\d.,-]|.-").any():
+                for pattern, replacement in _RESPELLINGS:
+                    text = _replaced(text, pattern, replacement)
             self.point, self.comma = _parse(text, "."), _parse(text, ",")
         self.unclear: Bits = (self.point < self.comma) | (self.point > self.comma)
         self.found: Bits = ~(np.isnan(self.point) & np.isnan(self.comma))
@@ -59,6 +68,14 @@ class Readings:
     def refuse_infinity(self) -> None:
         infinite = np.isinf(self.point) | np.isinf(self.comma)
         self.cells.refuse(infinite, "is infinite. Give a number, or leave the cell empty.")
+
+
+def unit_of(cells: Cells) -> str:
+    """The one word that follows the numbers of a column such as '39.1 mm', if there is such a word."""
+    if cells.is_numeric or 2 * cells.matching(_WITH_UNIT).sum() <= cells.present.sum():
+        return ""
+    units = pc.struct_field(pc.extract_regex(cells.keys, _WITH_UNIT), "unit").drop_null().unique()
+    return str(units[0]) if len(units) == 1 else ""
 
 
 def decimal_marks_of(frame: Any) -> set[Mark]:

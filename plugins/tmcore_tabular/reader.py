@@ -16,7 +16,7 @@ class TableReader(Reader):
 
     def accepts(self, path: Path) -> bool:
         suffix = path.suffix.lower()
-        if suffix in (".tsv", ".txt"):
+        if suffix in ("", ".tsv", ".txt"):
             return path.is_file() and not build("readers", "text-lines").accepts(path)
         return path.is_file() and suffix in (".csv", ".xlsx", ".xlsm", ".parquet")
 

@@ -46,6 +46,13 @@ def _is_table(lines: list[str]) -> bool:
     return not recurs and all(re.fullmatch(_COLUMN_NAME, cell) for cell in text)
 
 
+def _label_and_text(line: str) -> tuple[str, str]:
+    label, _, text = line.partition("\t")
+    if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in (label, text)):  # every cell was quoted
+        return label[1:-1], text[1:-1].replace('""', '"')
+    return label, text
+
+
 def labels_of(written: Sequence[str]) -> Array:
     """Whole numbers as integers; other labels as text, each in its usual letter case."""
     names = [unicodedata.normalize("NFKC", label).strip() for label in written]
@@ -65,7 +72,7 @@ class LinesReader(Reader):
             lines = [line for line in file.read(_HEAD_CHARACTERS).split("\n") if line.strip()]
         if suffix == ".tsv" and not any("\t" in line for line in lines):
             return False  # a table of one column
-        return not suffix or not _is_table(lines)
+        return not _is_table(lines)
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
         lines = _lines(path)
@@ -77,15 +84,13 @@ class LinesReader(Reader):
             raise DataError(
                 f"{path}, line {untabbed[0]}: there is no tab. Each line is a label, a tab and a text."
             )
-        pairs = {number: line.split("\t", 1) for number, line in lines.items()}
-        if unlabelled := [number for number, (label, _) in pairs.items() if not label.strip()]:
-            logging.getLogger("tmcore").info(
-                "%s: left out the lines with no label: %d, from line %d.",
-                path,
-                len(unlabelled),
-                unlabelled[0],
-            )
-        labels = {number: label for number, (label, _) in pairs.items() if label.strip()}
+        pairs = {number: _label_and_text(line) for number, line in lines.items()}
+        labels = {number: label for number, (label, text) in pairs.items() if label.strip() and text.strip()}
+        if not labels:
+            raise DataError(f"{path} has no line with a label, a tab and a text.")
+        if halves := sorted(pairs.keys() - labels.keys()):
+            message = "%s: left out the lines with no label or no text: %d, from line %d."
+            logging.getLogger("tmcore").info(message, path, len(halves), halves[0])
         y = _numbers(labels, path) if task == "regression" else labels_of(list(labels.values()))
         if task != "regression" and len(np.unique(y)) > max(20, 0.9 * len(y)):
             raise DataError(
@@ -95,7 +100,7 @@ class LinesReader(Reader):
 
     def read_inputs(self, path: Path) -> tuple[Rows, Sequence[str]]:
         lines = _lines(path)
-        texts = [re.sub(_LABEL, "", line) for line in lines.values()]
+        texts = [_label_and_text(line)[1] if re.match(_LABEL, line) else line for line in lines.values()]
         return np.array(texts, object), [str(number) for number in lines]
 
 

@@ -41,6 +41,11 @@ def test_labelled_lines(tmp_path, name, text):
     assert data.y.tolist()[:3] == ["ham", "spam", "ham"]
 
 
+def test_a_title_and_quoted_cells(tmp_path):
+    data = read(save(tmp_path, "messages", 'My messages\t\n"ham"\t"say ""hi"""\nspam\t"Free"\n'))
+    assert dict(zip(data.y, data.x, strict=True)) == {"ham": 'say "hi"', "spam": '"Free"'}
+
+
 def test_one_text_a_line(tmp_path):
     assert inputs(save(tmp_path, "new.txt", "one, two\n\nthree\u2028four\n")) == {
         "1": "one, two",
