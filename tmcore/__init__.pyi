@@ -4,6 +4,7 @@ from .arrays import Floats as Floats
 from .arrays import Packed as Packed
 from .arrays import Rows as Rows
 from .arrays import State as State
+from .bars import progress_bars as progress_bars
 from .choices import Choice as Choice
 from .choices import build as build
 from .choices import choice_of as choice_of
@@ -20,12 +21,18 @@ from .errors import PluginError as PluginError
 from .errors import SpecError as SpecError
 from .errors import TmcoreError as TmcoreError
 from .errors import suggest as suggest
+from .evaluation import evaluate as evaluate
 from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
 from .learner import Agent as Agent
 from .learner import SupervisedLearner as SupervisedLearner
+from .loading import load_data as load_data
 from .memory import require_memory as require_memory
+from .models import compose as compose
+from .models import load as load
+from .models import save as save
 from .progress import advance as advance
+from .reinforcement import train_agent as train_agent
 from .rule_parts import Action as Action
 from .rule_parts import Condition as Condition
 from .rule_parts import Layout as Layout
@@ -40,4 +47,5 @@ from .rules import Window as Window
 from .settings import Settings as Settings
 from .sources import Dataset as Dataset
 from .sources import Reader as Reader
+from .team import Team as Team
 from .threads import thread_count as thread_count

@@ -78,6 +78,8 @@ class Encoder(Component[S]):
     """Turns raw examples into the bits or numbers that a learner reads."""
 
     gives_bits: ClassVar[bool] = True
+    allows_missing: ClassVar[bool] = False
+    """Whether NaN in a numeric array means a missing value. Otherwise the team refuses it."""
 
     def fit(self, x: Rows, y: Array) -> None:
         """Learn from the training rows, and refuse with a ``DataError`` those that it cannot encode.

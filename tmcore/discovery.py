@@ -74,6 +74,13 @@ class Catalog:
             raise PluginError(_clash(rivals))
         return rivals[0]
 
+    def entry_of(self, kind: str, component: object) -> Entry:
+        """The entry under which the component's class is registered."""
+        for entry in self.entries(kind):
+            if type(component) in entry.variants:
+                return entry
+        raise PluginError(f"{type(component).__name__} is not among the registered {kind}.")
+
     @property
     def faults(self) -> list[str]:
         """A sentence for each broken plugin, and for each name that is registered twice."""

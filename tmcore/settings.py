@@ -17,13 +17,14 @@ class Problem(NamedTuple):
 
     location: Location
     message: str
+    unknown_name: bool = False
 
     @property
     def path(self) -> str:
         return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.location).lstrip(".")
 
     def under(self, *keys: str | int) -> "Problem":
-        return Problem((*keys, *self.location), self.message)
+        return self._replace(location=(*keys, *self.location))
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.location else self.message
@@ -73,7 +74,7 @@ class Settings(BaseModel):
 
     @classmethod
     def _unknown(cls, key: object) -> Problem:
-        return Problem((str(key),), f"no setting is named '{key}'. {suggest(key, cls.model_fields)}")
+        return Problem((str(key),), f"no setting is named '{key}'. {suggest(key, cls.model_fields)}", True)
 
     @model_validator(mode="before")
     @classmethod
@@ -88,9 +89,13 @@ class Settings(BaseModel):
     def _plain(cls, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, np.generic | np.ndarray):
             value = value.tolist()
-        declared = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and declared in (int, float, int | None, float | None):
+        field = cls.model_fields[str(info.field_name)]
+        if isinstance(value, bool) and field.annotation in (int, float, int | None, float | None):
             raise ValueError(f"got {value}, but it should be a number.")
+        if field.annotation == dict[str, Any] and isinstance(value, Mapping) and "type" not in value:
+            # Settings with no type adjust the default component.
+            default = field.get_default(call_default_factory=True)
+            return {**(default if isinstance(default, Mapping) else {"type": default}), **value}
         return value
 
 

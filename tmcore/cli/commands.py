@@ -1,0 +1,143 @@
+"""The commands and their options. Each imports its work when it runs, so that ``--help`` is quick."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="Train, score and compose teams of rule learners.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Spec = Annotated[str, Argument(metavar="SPEC", help="A YAML file, or a ready spec's name.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+Source = Annotated[
+    str | None,
+    Option(
+        "--data", metavar="SOURCE", help="A data set's name, a table, a folder of classes, or an .npz file."
+    ),
+]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="The table's column to predict.")]
+Split = Annotated[
+    Literal["train", "validation", "test", "all"] | None,
+    Option(help="The rows to score; by default those that the model was not trained on."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="PATH=VALUE", help="Change the spec, as in members.hog.learner.clauses=4000."),
+]
+Threads = Annotated[int | None, Option(min=1, max=4096, metavar="N", help="By default, every core.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        typer.echo(f"tmcore {metadata.version('tmcore')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def train(
+    spec: Spec,
+    data: Source = None,
+    target: Target = None,
+    test: Annotated[str | None, Option(metavar="SOURCE", help="Test rows, in place of the source's.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default <spec name>.tmc, numbered.")] = None,
+    epochs: Annotated[int | None, Option(min=1, metavar="N", help="Epochs for every member.")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="In place of the spec's.")] = None,
+    limit: Annotated[int | None, Option(min=2, metavar="N", help="Train on a sample of N rows.")] = None,
+    folds: Annotated[
+        int | None, Option(min=2, metavar="N", help="Cross-validate, then train on all.")
+    ] = None,
+    threads: Threads = None,
+    assignments: Assignments = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoints beside the model.")] = False,
+    history: Annotated[bool, Option("--history", help="Record each epoch's test score.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Train a team, save it, and score it on held-out rows."""
+    from tmcore.cli import specs, training
+
+    document = specs.read_spec(spec, assignments or [], data=data, epochs=epochs, seed=seed)
+    options = training.Options(target, test, out, limit, folds, threads, resume, history)
+    training.train(document, options, as_json)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    data: Source = None,
+    target: Target = None,
+    split: Split = None,
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model and each of its members."""
+    from tmcore.cli import using
+
+    using.evaluate_model(model, data, target, split, threads, as_json)
+
+
+@app.command()
+def predict(
+    model: Model,
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Files or folders of raw examples.")],
+    precision: Annotated[
+        float | None, Option(metavar="P", help="Abstain where needed for this share of answers to be right.")
+    ] = None,
+    threads: Threads = None,
+) -> None:
+    """Write each input's prediction and confidence as CSV."""
+    from tmcore.cli import predicting
+
+    predicting.predict(model, inputs, precision, threads)
+
+
+@app.command()
+def compose(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save the team.")],
+    combiner: Annotated[
+        str | None, Option(metavar="NAME", help="By default sum; for regression, mean.")
+    ] = None,
+    data: Source = None,
+    target: Target = None,
+    as_json: Json = False,
+) -> None:
+    """Join fitted models into one team, with no training. With --data, calibrate and score it too."""
+    from tmcore.cli import using
+
+    using.compose_models(models, out, combiner, data, target, as_json)
+
+
+@app.command()
+def check(spec: Spec, assignments: Assignments = None) -> None:
+    """List every fault of a spec, or print it with its defaults filled in."""
+    from tmcore.cli import specs
+
+    specs.check(specs.read_spec(spec, assignments or []))
+
+
+@app.command()
+def plugins(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Show this component's settings.")] = None,
+) -> None:
+    """List the installed components, and any plugin that is broken."""
+    from tmcore.cli import listing
+
+    listing.show(name)

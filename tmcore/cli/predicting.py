@@ -1,0 +1,63 @@
+"""``tmcore predict``."""
+
+import csv
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tmcore.arrays import Floats
+from tmcore.bars import progress_bars
+from tmcore.errors import DataError
+from tmcore.loading import load_inputs
+from tmcore.models import as_team
+from tmcore.roster import Roster
+
+
+def predict(model: Path, inputs: list[str], precision: float | None, threads: int | None) -> None:
+    """Nothing is written until every input has been read and scored."""
+    names: list[str] = []
+    sums = []
+    with progress_bars():
+        team = as_team(model).set_params(n_jobs=threads or -1)
+        needed = 0.0 if precision is None else team.confidence_needed(precision)
+        for source in inputs:
+            x, own_names = load_inputs(source)
+            try:
+                sums.append(team.class_sums(x))
+            except DataError as error:
+                raise DataError(f"{source}: {error}") from None
+            several = len(inputs) > 1
+            names += [f"{source}:{name}" if several and name.isdecimal() else name for name in own_names]
+    if team.task == "classification" and not team.calibrated_:
+        print("The confidences are uncalibrated, as the model has no validation rows.", file=sys.stderr)
+    lines = _lines(team.roster, np.concatenate(sums), needed)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for name, line in zip(["input", *names], lines, strict=True):
+        writer.writerow([as_spreadsheet_text(cell) for cell in (name, *line)])
+
+
+def _lines(roster: Roster, sums: Floats, needed: float) -> Iterator[list[Any]]:
+    """The heading, and then each row's cells. An abstention is an empty prediction."""
+    if roster.classes is None:
+        yield ["prediction", *(f"prediction_{i + 1}" for i in range(1, sums.shape[1]))]
+        yield from sums.tolist()
+        return
+    yield ["prediction", "confidence"]
+    confidences = roster.probabilities(sums).max(axis=1).tolist()
+    for label, confidence in zip(roster.decide(sums).tolist(), confidences, strict=True):
+        yield [label if confidence >= needed else "", round(confidence, 4)]
+
+
+def as_spreadsheet_text(cell: Any) -> Any:
+    """Mark text that a spreadsheet would run as a formula.
+
+    >>> [as_spreadsheet_text(cell) for cell in ("=1+1", "cat", -1)]
+    ["'=1+1", 'cat', -1]
+    """
+    if not isinstance(cell, str):
+        return cell
+    cell = cell.replace("\r", "\n")  # the writer would leave a bare return unquoted
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith("\t") else cell

@@ -1,0 +1,71 @@
+"""Print a summary of scores, as tables or as JSON."""
+
+import json
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+_MOST_CLASSES_SHOWN = 20
+_HEADINGS = {"accuracy": "Accuracy", "r2": "R²", "mean_return": "Mean return"}
+
+
+def plain_console() -> Console:
+    """Prints users' names as they are, with no markup."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    return console if console.is_terminal else Console(markup=False, highlight=False, emoji=False, width=160)
+
+
+def print_result(summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(summary))
+        return
+    console = plain_console()
+    if metric := next((name for name in _HEADINGS if name in summary), None):
+        console.print(_members(summary, metric))
+    if "recall" in summary:
+        console.print(_recalls(summary))
+    for note in _notes(summary):
+        print(note)
+
+
+def _table(first: str, *numbers: str) -> Table:
+    columns = [Column(first, overflow="fold"), *(Column(name, justify="right") for name in numbers)]
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+
+
+def _members(summary: dict[str, Any], metric: str) -> Table:
+    shown = "{:.2%}" if metric == "accuracy" else "{:.3f}"
+    training = summary.get("training", {})
+    table = _table("Member", _HEADINGS[metric], *(["Epochs", "Seconds"] if training else []))
+    for name, score in summary["members"].items():
+        table.add_row(name, shown.format(score), *map(str, training.get(name, {}).values()))
+    if metric != "mean_return":
+        table.add_row("team", shown.format(summary[metric]), style="bold")
+    return table
+
+
+def _recalls(summary: dict[str, Any]) -> Table:
+    recalls, names = summary["recall"], list(summary["recall"])
+    many = len(names) > _MOST_CLASSES_SHOWN
+    table = _table(f"Class (the weakest {_MOST_CLASSES_SHOWN})" if many else "Class", "Recall", "Rows")
+    for name in sorted(names, key=recalls.get)[:_MOST_CLASSES_SHOWN] if many else names:
+        table.add_row(name, f"{recalls[name]:.1%}", f"{summary['class_rows'][name]:,}")
+    return table
+
+
+def _notes(summary: dict[str, Any]) -> list[str]:
+    notes = [f"Scored on {summary['scored']}."] if "scored" in summary else []
+    if "mean_steps" in summary:
+        notes.append(f"An episode took {summary['mean_steps']:.2f} steps on average.")
+    if unknown := summary.get("unknown_label_rows"):
+        notes.append(f"{unknown:,} rows have a label that the team never saw, and count as mistakes.")
+    if "joined" in summary:
+        notes.append(f"Joined {', '.join(summary['joined'])}.")
+    if summary.get("calibrated") is False:
+        notes.append("Its probabilities are uncalibrated, as it has no validation rows.")
+    if "model" in summary:
+        took = f" after {summary['seconds']:,.1f} s" if "seconds" in summary else ""
+        notes.append(f"Saved {summary['model']}{took}.")
+    return notes

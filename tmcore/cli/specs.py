@@ -1,0 +1,66 @@
+"""Specs on the command line."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from tmcore.discovery import catalog
+from tmcore.errors import SpecError
+from tmcore.spec.document import SpecDocument
+from tmcore.spec.overrides import parse_assignment
+from tmcore.spec.schema import FilePlan
+
+
+def read_spec(
+    spec: str,
+    assignments: list[str],
+    data: str | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+) -> SpecDocument:
+    """The spec with the command line's changes. ``epochs`` holds for every member, whatever the spec says."""
+    for fault in catalog().faults:
+        print(f"Warning: {fault}", file=sys.stderr)
+    document = SpecDocument(spec)
+    if data is not None:
+        document.set(["data"], data if document.values.get("task") == "reinforcement" else _expanded(data))
+    if seed is not None:
+        document.set(["seed"], seed)
+    if epochs is not None:
+        if document.values.get("task") == "reinforcement":
+            raise SpecError("An agent learns in episodes, not epochs: use --set episodes=N.")
+        document.set(["epochs"], epochs)
+        document.set(["max_examples"], None)
+        members = document.values.get("members")
+        for i, member in enumerate(members if isinstance(members, list) else []):
+            if isinstance(member, Mapping) and "epochs" in member and "file" not in member:
+                document.set(["members", str(i), "epochs"], epochs)
+    for assignment in assignments:
+        document.set(*parse_assignment(assignment))
+    return document
+
+
+def _expanded(source: str) -> str:
+    return str(Path(source).expanduser()) if source.startswith("~") else source
+
+
+def check(document: SpecDocument) -> None:
+    plan = document.check(needs_data=True)
+    reinforcement = plan.settings.task == "reinforcement"
+    unused = {"epochs" if reinforcement else "episodes", "members"}
+    filled = plan.settings.model_dump(mode="json", exclude=unused, exclude_none=True)
+    filled["members"] = [
+        {"name": member.name, "file": str(member.file)}
+        if isinstance(member, FilePlan)
+        else {key: value for key, value in vars(member).items() if value is not None}
+        for member in plan.members
+    ]
+    if not reinforcement:
+        filled |= {"normalizer": plan.normalizer, "combiner": plan.combiner}
+    print(f"# {document.title} is valid. With its defaults filled in:")
+    print(
+        yaml.safe_dump(filled, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100),
+        end="",
+    )

@@ -1,0 +1,128 @@
+"""Score a team, on rows that it is honest to score."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+
+from tmcore.arrays import Array, Floats, Rows
+from tmcore.errors import DataError
+from tmcore.labels import as_targets
+from tmcore.loading import load_data
+from tmcore.roster import Roster
+from tmcore.rows import as_rows, fingerprint, join, take
+from tmcore.scores import score_of
+from tmcore.sources import Dataset
+from tmcore.splits import Role
+from tmcore.team import Team
+from tmcore.threads import thread_count
+
+SplitName = Literal["train", "validation", "test", "all"]
+DataLike = Dataset | str | PathLike[str] | tuple[Any, Any]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Labelled rows, and the words that say which they are."""
+
+    x: Rows
+    y: Array
+    description: str
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A team's sums on labelled rows."""
+
+    roster: Roster
+    rows: Selection
+    truth: Array
+    """Class indices, or regression targets."""
+    member_sums: Floats
+    """Normalised, shaped (members, rows, classes)."""
+    team_sums: Floats
+
+    @property
+    def metric(self) -> str:
+        return "r2" if self.roster.classes is None else "accuracy"
+
+    @property
+    def score(self) -> float:
+        return score_of(self.team_sums, self.truth)
+
+    @property
+    def member_scores(self) -> dict[str, float]:
+        pairs = zip(self.roster.members, self.member_sums, strict=True)
+        return {member.name: score_of(sums, self.truth) for member, sums in pairs}
+
+    def summary(self) -> dict[str, Any]:
+        """What ``--json`` prints."""
+        summary = {self.metric: self.score, "members": self.member_scores}
+        summary |= {"rows": len(self.truth), "scored": self.rows.description}
+        if (classes := self.roster.classes) is not None:
+            known = self.truth >= 0
+            right = (self.team_sums.argmax(axis=1) == self.truth)[known]
+            counts, hits = (np.bincount(self.truth[known], w, len(classes)) for w in (None, right))
+            names = {i: self.roster.class_name(classes[i]) for i in np.flatnonzero(counts)}
+            summary["recall"] = {name: float(hits[i] / counts[i]) for i, name in names.items()}
+            summary["class_rows"] = {name: int(counts[i]) for i, name in names.items()}
+            summary["unknown_label_rows"] = int((~known).sum())
+            summary["calibrated"] = self.roster.calibration is not None
+        return summary
+
+
+def evaluate(
+    team: Team, data: DataLike, split: SplitName | None = None, target: str | None = None
+) -> Evaluation:
+    """Score ``team`` on a source or on ``(x, y)``: by default, on the rows that it was not trained on."""
+    return score_rows(team, select_rows(team.roster, as_dataset(team, data, target), split))
+
+
+def as_dataset(team: Team, data: DataLike, target: str | None = None) -> Dataset:
+    if isinstance(data, tuple):
+        x = as_rows(data[0])
+        return Dataset(x, as_targets(data[1], len(x), team.task))
+    return data if isinstance(data, Dataset) else load_data(data, target or team.roster.target, team.task)
+
+
+def score_rows(team: Team, rows: Selection) -> Evaluation:
+    roster = team.roster
+    truth = roster.truth(rows.y)
+    if roster.classes is not None and truth.max() < 0:
+        found, known = np.unique(rows.y)[:10].tolist(), roster.classes[:10].tolist()
+        raise DataError(f"The data has labels such as {found}, but the team's classes are {known}.")
+    if roster.classes is None and len(truth) < 2:
+        raise DataError("R² needs at least two rows to score.")
+    sums = roster.normalised(roster.raw_sums(rows.x, thread_count(team.n_jobs)))
+    return Evaluation(roster, rows, truth, sums, roster.combiner.combine(sums))
+
+
+def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -> Selection:
+    """The rows of ``data`` in a split. A composed team's held-out rows are those that no member trained on."""
+    own_test = data.y_test is not None
+    if data.y_test is not None and split in (None, "test"):
+        return Selection(
+            data.x_test, data.y_test, f"the {len(data.y_test):,} rows of the source's test split"
+        )
+    if split == "all":
+        y = data.y if data.y_test is None else np.concatenate([data.y, data.y_test])
+        return Selection(join([data.x, data.x_test] if own_test else [data.x]), y, f"all {len(y):,} rows")
+    digest, count = fingerprint(data.x, data.y), len(data.y)
+    if not (splits := roster.splits_of(digest, count)):
+        if split == "validation" or (split == "train" and not own_test):
+            raise DataError(f"The model was not trained from this data, so it has no {split} rows in it.")
+        part = "the source's training split" if own_test else "data that is not the model's training source"
+        return Selection(data.x, data.y, f"all {count:,} rows of {part}")
+    trained = roster.trained_on(digest, count)
+    roles = np.stack([member_split.roles for member_split in splits])
+    validation = (roles == Role.VALIDATION).any(axis=0) & ~trained
+    test = (roles == Role.TEST).any(axis=0) & ~trained & ~validation
+    if split is None and not test.any():
+        return Selection(data.x, data.y, f"all {count:,} rows of its own training data; none were held out")
+    name = split or "test"
+    rows = np.flatnonzero({"train": trained, "validation": validation, "test": test}[name])
+    if len(rows) == 0:
+        raise DataError(f"The model has no {name} rows in this data.")
+    kind = "training" if name == "train" else f"held-out {name}"
+    return Selection(take(data.x, rows), data.y[rows], f"the {len(rows):,} {kind} rows")

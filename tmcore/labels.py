@@ -1,0 +1,86 @@
+"""Check labels and targets, and match a source's labels to a model's classes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tmcore.arrays import Array
+from tmcore.components import Task
+from tmcore.errors import DataError
+from tmcore.rows import refuse_non_finite
+
+
+def as_targets(y: Any, rows: int, task: Task) -> Array:
+    """Labels as a plain one-dimensional array; regression targets as floats, (rows,) or (rows, outputs)."""
+    y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if y.ndim == 0 or len(y) != rows:
+        raise DataError(f"x has {rows:,} rows, but y has {len(y) if y.ndim else 0:,}.")
+    if y.dtype.kind == "O":
+        if (missing := pd.isna(y)).any():
+            raise DataError(f"y has NaN or no value in row {np.argwhere(missing)[0, 0]}.")
+        if len({isinstance(value, str) for value in y.flat}) > 1:
+            raise DataError("y mixes text and numbers. Give labels of one kind.")
+        y = np.array(y.tolist())
+    refuse_non_finite(y, "y")
+    return _values(y) if task == "regression" else _labels(y)
+
+
+def _values(y: Array) -> Array:
+    if y.dtype.kind not in "biuf":
+        raise DataError(f"Regression needs numbers, but y holds values such as '{y.flat[0]}'.")
+    if y.ndim > 2 or y.size == 0:
+        raise DataError(f"y has shape {y.shape}, but it should be (rows,) or (rows, outputs).")
+    return y.astype(np.float64)
+
+
+def _labels(y: Array) -> Array:
+    if y.shape[1:] not in ((), (1,)):
+        raise DataError(
+            f"y has shape {y.shape}, but needs one label for each row. If one-hot, take its argmax."
+        )
+    if y.dtype.kind not in "biufUS":
+        raise DataError(f"y holds {y.dtype} values. Labels are whole numbers or text.")
+    if y.dtype.kind == "f" and (fractions := y[y != np.round(y)]).size:
+        raise DataError(
+            f"y has continuous values such as {fractions[0]}, not classes. Use 'task: regression'."
+        )
+    return y.ravel().astype(str) if y.dtype.kind == "S" else y.ravel()
+
+
+def classes_of(y: Array) -> Array:
+    classes: Array = np.unique(y)
+    if len(classes) < 2:
+        raise DataError(
+            f"Every label is {classes[0].item()!r}: there is one class, and a team needs two or more."
+        )
+    return classes
+
+
+def union(class_lists: list[Array]) -> Array:
+    if len({classes.dtype.kind == "U" for classes in class_lists}) > 1:
+        samples = " and ".join(sorted({repr(classes[0].item()) for classes in class_lists}))
+        raise DataError(
+            f"Some members have numbers as labels and others text ({samples}): they cannot align."
+        )
+    return np.unique(np.concatenate(class_lists))
+
+
+def class_indices(y: Array, classes: Array, names: Mapping[str, str] | None = None) -> Array:
+    """Each label's position in ``classes``, or -1.
+
+    A file may spell a label otherwise than the training data did: ``"3"`` for 3, another letter case,
+    or the class's display name. An exact match comes first.
+    """
+    exact = {label: i for i, label in enumerate(classes.tolist())}
+    spelt = {_spelling((names or {}).get(str(label), label)): i for label, i in exact.items()}
+    spelt |= {_spelling(label): i for label, i in exact.items()}
+    labels, inverse = np.unique(y, return_inverse=True)
+    found = [exact.get(label, spelt.get(_spelling(label), -1)) for label in labels.tolist()]
+    indices: Array = np.array(found, np.intp)[inverse]
+    return indices
+
+
+def _spelling(label: object) -> str:
+    return str(int(label) if isinstance(label, float) else label).strip().casefold()

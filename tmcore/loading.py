@@ -1,0 +1,73 @@
+"""Turn what a user names as data into checked examples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from tmcore.arrays import Rows
+from tmcore.components import Task
+from tmcore.discovery import catalog
+from tmcore.errors import DataError, suggest
+from tmcore.labels import as_targets
+from tmcore.rows import as_rows, is_numeric
+from tmcore.sources import Dataset, Reader
+
+
+def load_data(
+    source: str | PathLike[str], target: str | None = None, task: Task = "classification"
+) -> Dataset:
+    """Read a named data set, or a file or folder. ``target`` names a table's column of labels."""
+    name = str(source)
+    if isinstance(source, str) and name in _data_set_names():
+        data: Dataset = catalog().find("datasets", name).value()
+    else:
+        path = Path(source).expanduser()
+        data = _reader(path).read(path, target, task)
+    try:
+        return _checked(data, task)
+    except DataError as error:
+        raise DataError(f"{name}: {error}") from None
+
+
+def load_inputs(source: str) -> tuple[Rows, Sequence[str]]:
+    """Examples to predict, and a name for each. A named data set gives its test rows."""
+    if source in _data_set_names():
+        data = load_data(source)
+        x = data.x if data.x_test is None else data.x_test
+        return x, [str(row) for row in range(1, len(x) + 1)]
+    path = Path(source).expanduser()
+    x, names = _reader(path).read_inputs(path)
+    return as_rows(x), names
+
+
+def _data_set_names() -> list[str]:
+    return [entry.name for entry in catalog().entries("datasets")]
+
+
+def _reader(path: Path) -> Reader:
+    if not path.exists():
+        advice = suggest(path, _data_set_names())
+        raise DataError(f"There is no file or folder {path}, and no data set of that name. {advice}")
+    readers = {entry.name: entry.value() for entry in catalog().entries("readers")}
+    able = [name for name, reader in readers.items() if reader.accepts(path)]
+    if len(able) == 1:
+        reader: Reader = readers[able[0]]
+        return reader
+    if able:
+        raise DataError(f"{path} could be read as {' or as '.join(able)}. Keep one kind of file in it.")
+    kinds = f"{path} is not a kind of data that can be read. There are readers for: {', '.join(readers)}."
+    raise DataError(" ".join([kinds, *catalog().faults]))
+
+
+def _checked(data: Dataset, task: Task) -> Dataset:
+    x = as_rows(data.x)
+    data = replace(data, x=x, y=as_targets(data.y, len(x), task))
+    if data.x_test is None:
+        return data
+    x_test = as_rows(data.x_test)
+    if is_numeric(x) and x.shape[1:] != x_test.shape[1:]:
+        raise DataError(
+            f"The training examples have shape {x.shape[1:]}, but the test ones {x_test.shape[1:]}."
+        )
+    return replace(data, x_test=x_test, y_test=as_targets(data.y_test, len(x_test), task))

@@ -1,0 +1,181 @@
+"""A member: an encoder, a learner and a normalizer, which knows nothing of its team."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tmcore import progress
+from tmcore.arrays import Array, Floats, Packed, Rows, State
+from tmcore.components import Encoder, Normalizer
+from tmcore.errors import DataError
+from tmcore.learner import SupervisedLearner
+from tmcore.rows import is_numeric, refuse_non_finite, take
+from tmcore.splits import Split
+from tmcore.storage.records import component_record, restore_component
+
+SCALE_SAMPLE = 10_000
+_CHUNK_VALUES = 1 << 22
+_CHUNK_ROWS = 4096
+_CHUNKS_SCORED_AT_ONCE = 16
+
+Encoded = Array | Packed
+
+
+@dataclass
+class Member:
+    """Turns raw examples into one score for each of its own classes."""
+
+    name: str
+    encoder: Encoder[Any]
+    learner: SupervisedLearner[Any]
+    normalizer: Normalizer[Any]
+    seed: int
+    classes: Array | None
+    """Its sorted labels; the learner sees positions in this. None for regression."""
+    target_shape: tuple[int, ...]
+    """The shape of one regression target: () or (outputs,)."""
+    input_shape: tuple[int, ...] | None
+    """The shape of one example, if it was trained on a numeric array."""
+    encoded_shape: tuple[int, ...]
+    split: Split | None = None
+    key: str = ""
+    """A digest of its settings, seed and data, while nothing else has shaped it."""
+    epochs: int = 0
+    seconds: float = 0.0
+    scaled: bool = False
+    """Whether its normalizer is fitted, which an interrupted fit may not have reached."""
+
+    @property
+    def outputs(self) -> int:
+        return int(np.prod(self.target_shape)) if self.classes is None else len(self.classes)
+
+    def use_threads(self, n_jobs: int | None) -> None:
+        if "n_jobs" in self.learner.settings_type.model_fields and n_jobs is not None:
+            self.learner.set_params(n_jobs=n_jobs)
+
+    def check_input(self, x: Rows) -> Rows:
+        """``x`` as the encoder saw it in training. A single channel may be spelt out or left off."""
+        if not is_numeric(x):
+            return x
+        refuse_non_finite(x, "x", self.encoder.allows_missing)
+        shape = self.input_shape
+        if shape is None or x.shape[1:] == shape:
+            return x
+        if (*x.shape[1:], 1) == shape or x.shape[1:] == (*shape, 1):
+            return x.reshape(len(x), *shape)
+        raise DataError(f"Each example has shape {x.shape[1:]}, but '{self.name}' was trained on {shape}.")
+
+    def encode(self, x: Rows, threads: int) -> Encoded:
+        """All of ``x`` in the learner's compact form. Only a chunk at a time is ever unpacked."""
+        step = self._chunk_rows
+        first = self._encode_chunk(take(x, slice(0, step)))
+        if len(x) <= step:
+            return first
+        template = _rows_of(first)
+        rows = np.empty((len(x), *template.shape[1:]), template.dtype)
+        rows[:step] = template
+
+        def fill(start: int) -> None:
+            rows[start : start + step] = _rows_of(self._encode_chunk(take(x, slice(start, start + step))))
+
+        pool = ThreadPoolExecutor(threads)
+        try:
+            for _ in pool.map(fill, range(step, len(x), step)):
+                progress.advance(step / len(x))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return Packed(rows, first.example_shape) if isinstance(first, Packed) else rows
+
+    def encoded_bytes(self, x: Rows) -> int:
+        return len(x) * _rows_of(self._encode_chunk(take(x, slice(0, 1)))).nbytes
+
+    def class_sums(self, x: Rows, threads: int) -> Floats:
+        """Raw sums, (rows, its own classes)."""
+        x = self.check_input(x)
+        step = self._chunk_rows * _CHUNKS_SCORED_AT_ONCE
+        sums = np.empty((len(x), self.outputs))
+        for start in range(0, len(x), step):
+            block = take(x, slice(start, start + step))
+            with progress.listening(None):
+                sums[start : start + step] = self.sums_of_encoded(self.encode(block, threads))
+            progress.advance(len(block) / len(x))
+        return sums
+
+    def sums_of_encoded(self, encoded: Encoded) -> Floats:
+        sums = np.asarray(self.learner.class_sums(encoded), np.float64)
+        if sums.shape != (len(encoded), self.outputs):
+            raise DataError(f"'{self.name}' gave sums of shape {sums.shape} for {self.outputs} classes.")
+        return sums
+
+    def scale_sample(self, rows: int, size: int | None = None) -> Array:
+        """The training rows that its normalizer is fitted on."""
+        return np.sort(np.random.RandomState(self.seed).permutation(rows)[: size or SCALE_SAMPLE])
+
+    @property
+    def _chunk_rows(self) -> int:
+        return int(np.clip(_CHUNK_VALUES // np.prod(self.encoded_shape), 1, _CHUNK_ROWS))
+
+    def _encode_chunk(self, x: Rows) -> Encoded:
+        with blaming(self.name):
+            encoded = np.asarray(self.encoder.transform(x))
+            if encoded.shape != (len(x), *self.encoded_shape):
+                found, wanted = encoded.shape[1:], self.encoded_shape
+                raise DataError(f"These examples encode to shape {found}, but it was trained on {wanted}.")
+            refuse_non_finite(encoded, "The encoded data")
+            return self.learner.pack(encoded)
+
+    def record(self) -> State:
+        plain = ("name", "seed", "classes", "target_shape", "input_shape", "encoded_shape", "key", "epochs")
+        return {name: getattr(self, name) for name in (*plain, "seconds")} | {
+            "encoder": component_record("encoders", self.encoder),
+            "learner": component_record("learners", self.learner),
+            "normalizer": component_record("normalizers", self.normalizer),
+            "split": self.split and self.split.record(),
+        }
+
+    @classmethod
+    def restore(cls, record: State) -> Self:
+        classes, learner = record["classes"], restore_component("learners", record["learner"])
+        if not isinstance(learner, SupervisedLearner) or (classes is None) != (learner.task == "regression"):
+            raise ValueError("a member's learner and classes disagree")
+        if classes is not None and not np.array_equal(classes, np.unique(classes)):
+            raise ValueError("a member's classes are not sorted and distinct")
+        return cls(
+            name=str(record["name"]),
+            encoder=restore_component("encoders", record["encoder"]),
+            learner=learner,
+            normalizer=restore_component("normalizers", record["normalizer"]),
+            seed=int(record["seed"]) % 2**32,
+            classes=classes,
+            target_shape=_shape(record["target_shape"]),
+            input_shape=None if record["input_shape"] is None else _shape(record["input_shape"]),
+            encoded_shape=_shape(record["encoded_shape"]),
+            split=record["split"] and Split.restore(record["split"]),
+            key=str(record["key"]),
+            epochs=int(record["epochs"]),
+            seconds=float(record["seconds"]),
+            scaled=True,
+        )
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Say which member refused the data."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"Member '{name}': {error}") from None
+
+
+def _rows_of(encoded: Encoded) -> Array:
+    return encoded.rows if isinstance(encoded, Packed) else encoded
+
+
+def _shape(sizes: list[int]) -> tuple[int, ...]:
+    if not all(isinstance(size, int) and 0 < size < 2**31 for size in sizes):
+        raise ValueError(f"{sizes} is not a shape")
+    return tuple(sizes)

@@ -1,0 +1,78 @@
+"""Train one member for its epochs, with checkpoints and a record of watched rows."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tmcore import progress
+from tmcore.arrays import Array, Floats, Rows, State
+from tmcore.member import Encoded, Member, blaming
+from tmcore.storage.checkpoints import Checkpoints
+
+_INTERIM_SCALE_SAMPLE = 1000
+
+
+@dataclass
+class MemberTraining:
+    member: Member
+    epochs: int
+    checkpoints: Checkpoints | None
+    watched_rows: Rows | None
+    watched_sums: list[Floats] = field(default_factory=list)
+    """The member's normalised sums on the watched rows, after each epoch."""
+
+    def resume(self) -> None:
+        """Swap the new member for a checkpointed one, if there is one."""
+        new = self.member
+
+        def restore(record: State) -> None:
+            member = Member.restore(record["member"])
+            watched = [] if self.watched_rows is None else list(record["watched"])
+            if any(len(sums) != len(self.watched_rows) for sums in watched):  # type: ignore[arg-type]
+                raise ValueError("other rows were watched")
+            member.normalizer, member.split, member.scaled = new.normalizer, new.split, False
+            self.member, self.watched_sums = member, watched
+
+        if self.checkpoints:
+            self.checkpoints.read(new.name, new.key, self.epochs, "epoch", restore)
+
+    def run(self, x: Rows, y: Array, threads: int) -> None:
+        member = self.member
+        member.use_threads(threads)
+        with progress.stage(f"{member.name}: encoding", 1):
+            encoded = member.encode(x, threads)
+            watched = None if self.watched_rows is None else member.encode(self.watched_rows, threads)
+        classes = None if member.classes is None else np.arange(len(member.classes))
+        with progress.stage(member.name, self.epochs, member.epochs):
+            while member.epochs < self.epochs:
+                start = time.perf_counter()
+                with blaming(member.name):
+                    member.learner.fit_epoch(encoded, y, classes)
+                member.seconds += time.perf_counter() - start
+                member.epochs += 1
+                self._after_epoch(encoded, watched)
+                progress.advance(0)
+        with progress.listening(None):
+            self._fit_scale(encoded, member.scale_sample(len(encoded)))
+        member.scaled = True
+
+    def _after_epoch(self, encoded: Encoded, watched: Encoded | None) -> None:
+        member, last = self.member, self.member.epochs == self.epochs
+        saving = self.checkpoints is not None and (last or self.checkpoints.due(member.key))
+        if watched is None and not saving:
+            return
+        with progress.listening(None):
+            # A checkpoint holds a whole member, so its normalizer is fitted too, on a smaller sample.
+            exact = last and watched is not None
+            self._fit_scale(
+                encoded, member.scale_sample(len(encoded), None if exact else _INTERIM_SCALE_SAMPLE)
+            )
+            if watched is not None:
+                self.watched_sums.append(member.normalizer.transform(member.sums_of_encoded(watched)))
+        if self.checkpoints and saving:
+            record = {"member": member.record(), "watched": None if watched is None else self.watched_sums}
+            self.checkpoints.write(member.key, member.epochs, record)
+
+    def _fit_scale(self, encoded: Encoded, sample: Array) -> None:
+        self.member.normalizer.fit(self.member.sums_of_encoded(encoded[sample]))

@@ -1,0 +1,75 @@
+"""Make a plan's members: new ones with fitted encoders, and fitted ones from files."""
+
+import hashlib
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tmcore.arrays import Array, Rows
+from tmcore.choices import Choice, build, component_class
+from tmcore.components import Task
+from tmcore.errors import DataError, SpecError
+from tmcore.member import Member, blaming
+from tmcore.memory import require_memory
+from tmcore.roster import Roster
+from tmcore.rows import is_numeric, refuse_non_finite, take
+from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan, member_seed
+from tmcore.storage.archive import read_archive, reading
+
+
+def seeded_learner(choice: Choice, task: Task, seed: int) -> Any:
+    takes_seed = (
+        "random_state" in component_class("learners", choice["type"], task).settings_type.model_fields
+    )
+    return build("learners", choice | ({"random_state": seed} if takes_seed else {}), task)
+
+
+def settings_key(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Array | None) -> Member:
+    """An untrained member, whose encoder is fitted to these training rows."""
+    seed = member_seed(team.settings.seed, plan.name)
+    encoder = build("encoders", plan.encoder)
+    refuse_non_finite(x, "x", encoder.allows_missing)
+    with blaming(plan.name):
+        encoder.fit(x, y)
+        encoded_shape = np.shape(encoder.transform(take(x, slice(0, 1))))[1:]
+        if 0 in encoded_shape:
+            raise DataError("Its encoder finds no features in this data.")
+    return Member(
+        name=plan.name,
+        encoder=encoder,
+        learner=seeded_learner(plan.learner, team.settings.task, seed),
+        normalizer=build("normalizers", team.normalizer),
+        seed=seed,
+        classes=classes,
+        target_shape=y.shape[1:],
+        input_shape=x.shape[1:] if is_numeric(x) else None,
+        encoded_shape=encoded_shape,
+    )
+
+
+def members_from_file(plan: FilePlan, task: Task) -> list[Member]:
+    """A file's only member takes the plan's name; several keep their own."""
+    with reading(plan.file):
+        contents = read_archive(plan.file)
+        members = Roster.restore(contents["roster"]).members if contents["kind"] == "team" else []
+    if not members or members[0].learner.task != task:
+        raise SpecError(f"{plan.file} does not hold a team for {task}, so it cannot be a member of this one.")
+    return [replace(members[0], name=plan.name)] if len(members) == 1 else members
+
+
+def require_room(members: list[Member], x: Rows, encoded_at_once: int) -> None:
+    """Refuse members that cannot fit in memory beside ``x`` and its encoded forms."""
+    learners = 0
+    for member in members:
+        with blaming(member.name):
+            learners += member.learner.memory_needed(member.encoded_shape, member.outputs)
+    advice = "Use fewer or smaller members, or fewer rows."
+    require_memory(learners, "This team", advice)
+    encoded = sorted((member.encoded_bytes(x) for member in members), reverse=True)
+    require_memory(learners + sum(encoded[:encoded_at_once]) + getattr(x, "nbytes", 0), "This team", advice)

@@ -1,0 +1,162 @@
+"""Fitted members side by side: how their sums align and combine."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from tmcore import progress
+from tmcore.arrays import Array, Bits, Floats, Rows, State
+from tmcore.calibration import Calibration
+from tmcore.components import Combiner
+from tmcore.errors import DataError
+from tmcore.labels import class_indices, union
+from tmcore.member import Member
+from tmcore.spec.schema import member_seed, unused_name
+from tmcore.splits import Role, Split
+from tmcore.storage.records import component_record, restore_component
+
+
+@dataclass
+class History:
+    """The score after each epoch, on rows that were only watched."""
+
+    team: Floats
+    members: dict[str, Floats]
+
+
+@dataclass
+class Roster:
+    """All that a fitted ``Team`` has learned."""
+
+    members: list[Member]
+    combiner: Combiner[Any]
+    calibration: Calibration | None = None
+    history: History | None = None
+    class_names: Mapping[str, str] = field(default_factory=dict)
+    target: str | None = None
+    """The column that held the labels, if they came from a table."""
+
+    def __post_init__(self) -> None:
+        first = self.members[0]
+        shaped = [member for member in self.members if member.input_shape]
+        for member in self.members:
+            if (member.classes is None) != (first.classes is None):
+                raise DataError(
+                    f"'{first.name}' and '{member.name}' differ in task: only one of them classifies."
+                )
+            if member.classes is None and member.outputs != first.outputs:
+                raise DataError(
+                    f"'{first.name}' has {first.outputs} outputs, and '{member.name}' {member.outputs}."
+                )
+        for member in shaped:
+            if (
+                len({tuple(size for size in m.input_shape or () if size > 1) for m in (shaped[0], member)})
+                > 1
+            ):
+                raise DataError(
+                    f"'{shaped[0].name}' reads examples of shape {shaped[0].input_shape}, "
+                    f"but '{member.name}' reads {member.input_shape}."
+                )
+        known = [member.classes for member in self.members if member.classes is not None]
+        self.classes: Array | None = union(known) if known else None
+
+    def raw_sums(self, x: Rows, threads: int) -> list[Floats]:
+        """Each member's sums for its own classes."""
+        with progress.stage("Predicting", len(self.members)):
+            return [member.class_sums(x, threads) for member in self.members]
+
+    def aligned(self, member: Member, sums: Floats) -> Floats:
+        """Sums for the team's classes. Most sums are negative, so an unseen class gets the lowest, not zero."""
+        if self.classes is None or member.classes is None or len(member.classes) == len(self.classes):
+            return sums
+        wide = np.repeat(sums.min(axis=1, keepdims=True), len(self.classes), axis=1)
+        wide[:, np.searchsorted(self.classes, member.classes)] = sums
+        return wide
+
+    def normalised(self, raw: list[Floats]) -> Floats:
+        """Shaped (members, rows, classes)."""
+        pairs = zip(self.members, raw, strict=True)
+        return np.stack([self.aligned(member, member.normalizer.transform(sums)) for member, sums in pairs])
+
+    def class_sums(self, x: Rows, threads: int) -> Floats:
+        return self.combiner.combine(self.normalised(self.raw_sums(x, threads)))
+
+    def decide(self, sums: Floats) -> Array:
+        """Labels, or regression values in the shape of the training targets."""
+        if self.classes is None:
+            return sums.reshape(len(sums), *self.members[0].target_shape)
+        labels: Array = self.classes[sums.argmax(axis=1)]
+        return labels
+
+    def probabilities(self, sums: Floats) -> Floats:
+        shares: Floats = softmax(sums / (self.calibration.temperature if self.calibration else 1), axis=1)
+        return shares
+
+    def truth(self, y: Array) -> Array:
+        """Labels as class indices, with -1 for one that the team never saw; or regression targets."""
+        if self.classes is None:
+            if y[0].size != self.members[0].outputs:
+                raise DataError(
+                    f"y has {y[0].size} outputs, but the team predicts {self.members[0].outputs}."
+                )
+            return y
+        return class_indices(y, self.classes, self.class_names)
+
+    def splits_of(self, fingerprint: str, rows: int) -> list[Split]:
+        """The splits of the members that were trained from this very data."""
+        splits = [member.split for member in self.members if member.split]
+        return [split for split in splits if (split.fingerprint, len(split.roles)) == (fingerprint, rows)]
+
+    def trained_on(self, fingerprint: str, rows: int) -> Bits:
+        """Which rows of this data any member trained on."""
+        trained = np.zeros(rows, np.bool_)
+        for split in self.splits_of(fingerprint, rows):
+            trained |= split.roles == Role.TRAIN
+        return trained
+
+    def class_name(self, label: object) -> str:
+        return self.class_names.get(str(label), str(label))
+
+    def record(self) -> State:
+        return {
+            "members": [member.record() for member in self.members],
+            "combiner": component_record("combiners", self.combiner),
+            "calibration": self.calibration and self.calibration.record(),
+            "history": self.history and vars(self.history),
+            "class_names": self.class_names,
+            "target": self.target,
+        }
+
+    @classmethod
+    def restore(cls, record: State) -> Self:
+        members = [Member.restore(member) for member in record["members"]]
+        if len({member.name for member in members}) < len(members):
+            raise ValueError("two members have the same name")
+        history = record["history"]
+        return cls(
+            members,
+            restore_component("combiners", record["combiner"]),
+            record["calibration"] and Calibration.restore(record["calibration"]),
+            history
+            and History(_curve(history["team"]), {n: _curve(c) for n, c in history["members"].items()}),
+            {str(label): str(name) for label, name in record["class_names"].items()},
+            record["target"] and str(record["target"]),
+        )
+
+
+def _curve(scores: Any) -> Floats:
+    return np.asarray(scores, np.float64).ravel()
+
+
+def enlist(member: Member, taken: set[str]) -> Member:
+    """A member under a name that is not yet taken. A renamed twin goes on with a stream of its own."""
+    name = unused_name(member.name, taken)
+    if name != member.name:
+        member = copy.copy(member)
+        member.name, member.seed, member.key = name, member_seed(member.seed, name), ""
+        member.learner.reseed(member.seed)
+    return member

@@ -1,0 +1,13 @@
+"""The one figure that says how good sums are."""
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from tmcore.arrays import Array, Floats
+
+
+def score_of(sums: Floats, truth: Array) -> float:
+    """Accuracy when ``truth`` holds class indices, and R² when it holds float targets."""
+    if truth.dtype.kind == "f":
+        return float(r2_score(truth.reshape(sums.shape), sums))
+    return float(np.mean(sums.argmax(axis=1) == truth))

@@ -1,0 +1,1 @@
+"""Team specs: from YAML text, through overrides, to a checked plan."""

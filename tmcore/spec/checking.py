@@ -1,0 +1,195 @@
+"""Check a whole spec at once, building and reading nothing."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from tmcore.choices import Choice, check_choice, component_class, split_choice
+from tmcore.components import Task
+from tmcore.discovery import catalog
+from tmcore.errors import PluginError
+from tmcore.settings import Location, Problem, SettingsError
+from tmcore.spec.schema import (
+    MAX_MEMBERS,
+    FilePlan,
+    MemberPlan,
+    MemberSettings,
+    TeamPlan,
+    TeamSettings,
+    unused_name,
+)
+
+T = TypeVar("T")
+
+SET_BY_TEAM = {
+    "epochs": "Put 'epochs' on the member, or at the top of the spec.",
+    "random_state": "Put 'seed' at the top of the spec.",
+    "n_jobs": "Use --threads, or the team's n_jobs.",
+}
+_SUPERVISED_ONLY = ("epochs", "max_examples", "validation", "normalizer", "combiner")
+
+
+def check_spec(spec: Mapping[str, Any]) -> TeamPlan:
+    """The plan for a spec. Raises a ``SettingsError`` with every fault."""
+    return _Checker(spec).plan()
+
+
+def member_names(members: list[Any]) -> list[str]:
+    """Each member's own name, or its default one made unique. Works on members that have faults."""
+    entries = [member if isinstance(member, Mapping) else {"specialization": member} for member in members]
+    taken = {str(entry["name"]) for entry in entries if entry.get("name")}
+    return [str(entry.get("name") or unused_name(_default_name(entry), taken)) for entry in entries]
+
+
+def _default_name(member: Mapping[str, Any]) -> str:
+    if member.get("file"):
+        return Path(str(member["file"])).stem
+    source = member.get("specialization") or member.get("encoder") or member.get("learner")
+    return str(source.get("type") if isinstance(source, Mapping) else source)
+
+
+class _Checker:
+    """Goes on past each fault, so that one run reports them all."""
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        self.spec = spec
+        self.problems: list[Problem] = []
+        task = spec.get("task", "classification")
+        self.task: Task | None = task if task in get_args(Task) else None
+
+    def plan(self) -> TeamPlan:
+        settings = self.attempt((), lambda: TeamSettings.parse(self.spec, ""))
+        given = self.spec.get("members")
+        given = list(given)[:MAX_MEMBERS] if isinstance(given, list | tuple) else []
+        names = member_names(given)
+        members = [self.member(("members", i), member, names[i]) for i, member in enumerate(given)]
+        for i, name in enumerate(names):
+            if (first := names.index(name)) < i:
+                self.refuse(("members", i, "name"), f"'{name}' is already the name of members[{first}].")
+        normalizer, combiner = self.fusion()
+        self.check_task(len(given))
+        if self.problems or not (settings and normalizer and combiner):
+            raise SettingsError("The spec", [self.with_rightful_place(problem) for problem in self.problems])
+        return TeamPlan(settings, [member for member in members if member], normalizer, combiner)
+
+    def attempt(self, location: Location, check: Callable[[], T]) -> T | None:
+        try:
+            return check()
+        except SettingsError as error:
+            self.problems += [problem.under(*location) for problem in error.problems]
+        except PluginError as error:
+            self.refuse(location, str(error))
+        return None
+
+    def refuse(self, location: Location, message: str) -> None:
+        self.problems.append(Problem(location, message))
+
+    def fusion(self) -> tuple[Choice | None, Choice | None]:
+        regression = self.task == "regression"
+        normalizer = self.spec.get("normalizer") or ("none" if regression else "range")
+        combiner = self.spec.get("combiner") or ("mean" if regression else "sum")
+        normalizer = self.attempt(("normalizer",), lambda: check_choice("normalizers", normalizer))
+        combiner = self.attempt(("combiner",), lambda: check_choice("combiners", combiner))
+        if regression and normalizer and component_class("normalizers", normalizer["type"]).rescales:
+            self.refuse(
+                ("normalizer",), f"'{normalizer['type']}' would rescale the predicted values. Use 'none'."
+            )
+        if combiner and self.task in ("classification", "regression"):
+            kind = component_class("combiners", combiner["type"])
+            if self.task not in kind.tasks:
+                self.refuse(("combiner",), f"'{combiner['type']}' does not suit {self.task}. Use 'mean'.")
+            if kind.learns and self.spec.get("validation") == 0:
+                self.refuse(
+                    ("validation",), f"is 0, but the combiner '{combiner['type']}' learns from those rows."
+                )
+        return normalizer, combiner
+
+    def check_task(self, members: int) -> None:
+        reinforcement = self.task == "reinforcement"
+        for key in _SUPERVISED_ONLY if reinforcement else ("episodes",):
+            if self.task and self.spec.get(key) is not None:
+                self.refuse((key,), f"does not apply to {self.task}.")
+        if reinforcement and members > 1:
+            self.refuse(("members", 1), "a reinforcement spec has one member: the agent.")
+
+    def member(self, at: Location, given: Any, name: str) -> MemberPlan | FilePlan | None:
+        if not isinstance(given, Mapping):
+            self.refuse(at, f"should be a mapping, such as 'specialization: {name}'.")
+            return None
+        settings = self.attempt(at, lambda: MemberSettings.parse(given, ""))
+        if self.task == "reinforcement":
+            for key in ("specialization", "encoder", "epochs", "file"):
+                if given.get(key) is not None:
+                    self.refuse((*at, key), "does not apply to reinforcement.")
+            learner = self.part(at, "learner", None, given.get("learner"))
+            return MemberPlan(name, None, learner) if learner else None
+        if given.get("file") is not None:
+            return self.file_member(at, given, name)
+        base = None
+        if (wanted := given.get("specialization")) is not None:
+            base = self.attempt(
+                (*at, "specialization"), lambda: catalog().find("specializations", str(wanted)).value
+            )
+            if base is None:
+                return None
+        encoder = self.part(at, "encoder", base and base.encoder, given.get("encoder"))
+        learner = self.part(at, "learner", base and base.learner, given.get("learner"))
+        if not (settings and encoder and learner):
+            return None
+        needs_bits = component_class("learners", learner["type"], self.task).needs_bits
+        if needs_bits and not component_class("encoders", encoder["type"]).gives_bits:
+            message = (
+                f"'{encoder['type']}' gives numbers, but '{learner['type']}' needs bits. Try 'thermometer'."
+            )
+            self.refuse((*at, "encoder"), message)
+        return MemberPlan(name, encoder, learner, settings.epochs)
+
+    def file_member(self, at: Location, given: Mapping[str, Any], name: str) -> FilePlan:
+        for key in ("specialization", "encoder", "learner", "epochs"):
+            if given.get(key) is not None:
+                self.refuse((*at, key), "cannot go with 'file', whose model is already fitted.")
+        if not (file := Path(str(given["file"]))).is_file():
+            self.refuse((*at, "file"), f"there is no file {file}.")
+        return FilePlan(name, file)
+
+    def part(self, at: Location, key: str, base: Any, given: Any) -> Choice | None:
+        """A member's encoder or learner: its own, or the specialization's with its changes."""
+        if base is None and given is None:
+            self.refuse(
+                (*at, key), f"is required{'' if self.task == 'reinforcement' else ', or a specialization'}."
+            )
+            return None
+        kind, task = f"{key}s", self.task if key == "learner" else None
+        reserved = SET_BY_TEAM if key == "learner" else {}
+        if isinstance(given, Mapping):
+            for setting in reserved.keys() & given.keys():
+                self.refuse((*at, key, setting), f"is set by the team. {reserved[setting]}")
+        choice = self.attempt((*at, key), lambda: check_choice(kind, _merged(kind, task, base, given), task))
+        return choice and {name: value for name, value in choice.items() if name not in reserved}
+
+    def with_rightful_place(self, problem: Problem) -> Problem:
+        """A known name in the wrong place is told where it goes."""
+        if not problem.unknown_name or len(problem.location) > 4:
+            return problem
+        name = str(problem.location[-1])
+        here = problem.location[2] if len(problem.location) == 4 else None
+        places = ["at the top of the spec"] if name in TeamSettings.model_fields else []
+        places += ["on a member"] if name in MemberSettings.model_fields else []
+        for key in ("learner", "encoder"):
+            classes = [variant for entry in catalog().entries(f"{key}s") for variant in entry.variants]
+            if key != here and any(name in variant.settings_type.model_fields for variant in classes):
+                places.append(f"under a member's '{key}'")
+        if not places:
+            return problem
+        return problem._replace(message=f"'{name}' is not a setting here. It goes {' or '.join(places)}.")
+
+
+def _merged(kind: str, task: Task | None, base: Any, given: Any) -> Any:
+    if base is None or given is None:
+        return base if given is None else given
+    name, settings = split_choice(kind, base)
+    wanted, changes = split_choice(kind, {"type": name, **given} if isinstance(given, Mapping) else given)
+    if wanted != name:
+        return given
+    settings_type = component_class(kind, name, task).settings_type
+    return {"type": name, **settings_type.override(settings, changes)}

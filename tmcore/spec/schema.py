@@ -1,0 +1,95 @@
+"""The keys of a spec, and the plan that a checked spec becomes."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from tmcore.choices import Choice
+from tmcore.components import Task
+from tmcore.settings import Settings
+
+MAX_MEMBERS = 1000
+
+
+class TeamSettings(Settings):
+    name: str = Field("team", min_length=1, max_length=100, description="Names the default model file.")
+    description: str = Field("", description="What the team is for.")
+    task: Task = Field("classification", description="What the team learns.")
+    data: str | None = Field(None, description="The default for `--data`, or the environment to learn.")
+    seed: int | None = Field(None, ge=0, description="Each member's stream comes from this and its name.")
+    epochs: int = Field(10, ge=1, description="Passes over the training rows.")
+    max_examples: int | None = Field(
+        None,
+        ge=1,
+        description="Cuts the epochs on large data, so that a member sees about this many examples.",
+    )
+    episodes: int = Field(1000, ge=1, description="Training episodes, for reinforcement learning.")
+    validation: float | None = Field(
+        None, ge=0, lt=1, description="The share of the training rows that is kept from the members."
+    )
+    members: list[Any] = Field(min_length=1, max_length=MAX_MEMBERS, description="The members.")
+    normalizer: Any = Field(None, description="By default `range`; for regression, `none`.")
+    combiner: Any = Field(None, description="By default `sum`; for regression, `mean`.")
+
+
+class MemberSettings(Settings):
+    name: str | None = Field(
+        None,
+        min_length=1,
+        max_length=100,
+        description="By default the specialization's, file's or encoder's.",
+    )
+    specialization: str | None = Field(None, description="An encoder and a learner to start from.")
+    encoder: Any = Field(None, description="The encoder, or changes to the specialization's.")
+    learner: Any = Field(None, description="The learner, or changes to the specialization's.")
+    epochs: int | None = Field(None, ge=1, description="This member's own number of epochs.")
+    file: str | Path | None = Field(None, description="A fitted model, relative to the spec's file.")
+
+
+@dataclass(frozen=True)
+class MemberPlan:
+    """A member to train, with every default filled in. An agent has no encoder."""
+
+    name: str
+    encoder: Choice | None
+    learner: Choice
+    epochs: int | None = None
+
+
+@dataclass(frozen=True)
+class FilePlan:
+    """Members that are already fitted."""
+
+    name: str
+    file: Path
+
+
+@dataclass(frozen=True)
+class TeamPlan:
+    """A spec that has passed every check."""
+
+    settings: TeamSettings
+    members: list[MemberPlan | FilePlan]
+    normalizer: Choice
+    combiner: Choice
+
+
+def member_seed(seed: int | None, name: str) -> int:
+    """A stream for each name: members that share one make the same mistakes, and the team gains less."""
+    if seed is None:
+        return secrets.randbits(32)
+    return int.from_bytes(hashlib.sha256(f"{seed}/{name}".encode()).digest()[:4], "little")
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """Take ``name``, or else ``name-2``, ``name-3`` and so on."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}-{number}"
+    taken.add(candidate)
+    return candidate

@@ -1,0 +1,110 @@
+"""YAML as people mean it: ``1e-3`` is a number, ``no`` is a word, and every value knows its line."""
+
+import re
+from typing import Any
+
+import yaml
+
+from tmcore.errors import SpecError
+from tmcore.settings import Location, Problem
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
+"""Counted with every alias expanded."""
+
+_TAG = "tag:yaml.org,2002:"
+
+
+class _Loader(yaml.SafeLoader):
+    """Resolves plain scalars by YAML 1.2's rules, which have no dates, octals or yes and no."""
+
+
+_Loader.yaml_implicit_resolvers = {}
+for _name, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?[0-9]{1,40}(_[0-9]{3}){0,12}",
+    "float": r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}.items():
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
+
+_SCALARS: dict[str, Any] = {
+    _TAG + "null": lambda text: None,
+    _TAG + "bool": lambda text: text.lower() == "true",
+    _TAG + "int": int,
+    _TAG + "float": float,
+    _TAG + "str": str,
+}
+
+
+class YamlText:
+    """The plain ``value`` of a document, the ``lines`` of its parts, and ``problems`` such as repeated keys."""
+
+    def __init__(self, text: str | bytes, name: str) -> None:
+        self.name = name
+        self.lines: dict[Location, int] = {}
+        self.problems: list[Problem] = []
+        self._values = 0
+        if len(text) > MAX_BYTES:
+            raise SpecError(f"{name} is larger than {MAX_BYTES:,} bytes, so it is not a team spec.")
+        try:
+            self._refuse_deep_nesting(text)
+            root = yaml.compose(text, _Loader)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            start = (
+                f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+            )
+            raise SpecError(f"{name}, line {line}: this is not valid YAML: {error.problem}{start}.") from None
+        except yaml.YAMLError as error:
+            raise SpecError(f"{name} is not UTF-8 text: {str(error).splitlines()[0]}.") from None
+        self.value = None if root is None else self._convert(root, (), 0)
+
+    def _refuse_deep_nesting(self, text: str | bytes) -> None:
+        """Before composing, which recurses."""
+        depth = 0
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            self._check_depth(depth)
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise SpecError(f"{self.name} is nested more than {MAX_DEPTH} levels deep.")
+
+    def _convert(self, node: yaml.Node, location: Location, depth: int) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise SpecError(f"{self.name} has more than {MAX_VALUES:,} values once its aliases are expanded.")
+        self._check_depth(depth)
+        self.lines.setdefault(location, node.start_mark.line + 1)
+        if node.tag == _TAG + "map" and isinstance(node, yaml.MappingNode):
+            return self._mapping(node, location, depth)
+        if node.tag == _TAG + "seq" and isinstance(node, yaml.SequenceNode):
+            return [self._convert(item, (*location, i), depth + 1) for i, item in enumerate(node.value)]
+        try:
+            return _SCALARS[node.tag](node.value)
+        except (KeyError, ValueError, TypeError, AttributeError):
+            line, tag = node.start_mark.line + 1, node.tag.replace(_TAG, "!!")
+            raise SpecError(f"{self.name}, line {line}: the tag {tag} is not allowed here.") from None
+
+    def _mapping(self, node: yaml.MappingNode, location: Location, depth: int) -> dict[str, Any]:
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key_node, value_node in node.value:
+            key, line = key_node.value, key_node.start_mark.line + 1
+            if not isinstance(key, str):
+                raise SpecError(f"{self.name}, line {line}: a key should be a name, not a list or a mapping.")
+            if key_node.tag == _TAG + "merge":
+                for base in value_node.value if isinstance(value_node, yaml.SequenceNode) else [value_node]:
+                    if not isinstance(values := self._convert(base, location, depth + 1), dict):
+                        raise SpecError(f"{self.name}, line {line}: only a mapping can be merged with <<.")
+                    inherited = values | inherited
+                continue
+            here = (*location, key)
+            if key in own:
+                self.problems.append(Problem(here, f"is given twice, here and on line {self.lines[here]}."))
+            self.lines[here] = line
+            own[key] = self._convert(value_node, here, depth + 1)
+        return inherited | own

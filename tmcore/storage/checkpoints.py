@@ -1,0 +1,75 @@
+"""Checkpoints: one file for each member, named by a key of its settings, seed and data."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tmcore.arrays import State
+from tmcore.errors import ModelFileError
+from tmcore.storage.archive import DAMAGE, read_archive, write_archive
+
+_log = logging.getLogger("tmcore")
+_WORK_PER_SECOND_OF_WRITING = 40
+
+
+class Checkpoints:
+    """The folder beside a model file. With ``resume``, a finished model there counts as well."""
+
+    def __init__(self, model: Path, resume: bool = False, finished: Path | None = None) -> None:
+        self.folder = model.with_name(model.name + ".checkpoints")
+        self.resume = resume
+        self._finished = finished or model
+        self._next_write: dict[str, float] = {}
+
+    def due(self, key: str) -> bool:
+        """True at first, and then as often as keeps writing to a small share of the time."""
+        return time.monotonic() >= self._next_write.setdefault(key, 0.0)
+
+    def write(self, key: str, steps: int, record: State) -> None:
+        start = time.monotonic()
+        write_archive(self.folder / f"{key}-{steps}.tmc", {"kind": "checkpoint", **record}, compress=False)
+        for done, path in self._files(key):
+            if done < steps:
+                path.unlink(missing_ok=True)
+        self._next_write[key] = start + (time.monotonic() - start) * _WORK_PER_SECOND_OF_WRITING
+
+    def read(self, name: str, key: str, most_steps: int, unit: str, restore: Callable[[State], None]) -> None:
+        """Give ``restore`` the furthest match that it takes, up to ``most_steps``, and say what was found."""
+        self._next_write.setdefault(key, 0.0)
+        if not self.resume:
+            return
+        for done, record in self._candidates(key, most_steps):
+            with suppress(*DAMAGE):
+                restore(record)
+                _log.info(f"Resuming '{name}' after {unit} {done:,} of {most_steps:,}.")
+                return
+        _log.info(f"'{name}' starts afresh: no checkpoint matches its settings, seed and data.")
+
+    def clear(self) -> None:
+        """Remove this run's checkpoints, once its model is safe. Those of other settings stay."""
+        for key in self._next_write:
+            for _, path in self._files(key):
+                path.unlink(missing_ok=True)
+        for path in self.folder.glob(".tmcore-*.partial"):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
+    def _files(self, key: str) -> list[tuple[int, Path]]:
+        named = [(path.stem.rpartition("-")[2], path) for path in self.folder.glob(f"{key}-*.tmc")]
+        return sorted(((int(steps), path) for steps, path in named if steps.isdecimal()), reverse=True)
+
+    def _candidates(self, key: str, most_steps: int) -> Iterator[tuple[int, State]]:
+        for done, path in self._files(key):
+            if done <= most_steps:
+                try:
+                    yield done, read_archive(path)
+                except ModelFileError as error:
+                    _log.info(str(error))
+        with suppress(*DAMAGE):
+            model = read_archive(self._finished)
+            for member in model["roster"]["members"]:
+                if member["key"] == key and member["epochs"] <= most_steps:
+                    yield member["epochs"], {"member": member, "watched": None}

@@ -1,0 +1,81 @@
+"""One more pass over a batch: what ``Team.partial_fit`` does."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from tmcore.arrays import Array, Rows
+from tmcore.choices import build
+from tmcore.errors import DataError, SpecError
+from tmcore.labels import as_targets, class_indices, classes_of
+from tmcore.member import Encoded, Member, blaming
+from tmcore.recruiting import members_from_file, new_member, require_room
+from tmcore.roster import Roster, enlist
+from tmcore.rows import fingerprint, take
+from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan
+from tmcore.splits import Role, Split
+from tmcore.team_training import fit_on_validation_rows
+
+
+def start_stream(plan: TeamPlan, x: Rows, y: Array, classes: Any) -> Roster:
+    """Untrained members, whose encoders are fitted to the first batch."""
+    task, combiner = plan.settings.task, build("combiners", plan.combiner)
+    if combiner.learns:
+        raise SpecError(f"The combiner '{plan.combiner['type']}' needs validation rows: start with fit.")
+    labels = None
+    if task == "classification":
+        labels = classes_of(y if classes is None else as_targets(classes, len(classes), task))
+    members = []
+    taken = {member.name for member in plan.members if isinstance(member, MemberPlan)}
+    for member in plan.members:
+        if isinstance(member, FilePlan):
+            members += [enlist(fitted, taken) for fitted in members_from_file(member, task)]
+        else:
+            members.append(new_member(member, plan, x, y, labels))
+    require_room(members, x, len(members))
+    return Roster(members, combiner)
+
+
+def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
+    """Every member reads the batch before any learns from it, so a refusal changes nothing.
+
+    Given the data that it was fitted on, the team keeps the same validation rows out and calibrates
+    again. After any other batch, its calibration no longer holds and is dropped.
+    """
+    split = _known_split(roster, x, y)
+    rows = np.arange(len(y)) if split is None else split.rows(Role.TRAIN)
+    batch, truth = take(x, rows), roster.truth(y[rows])
+    if roster.classes is not None and (unknown := y[rows][truth < 0]).size:
+        raise DataError(
+            f"The label {unknown[0].item()!r} is not among the team's classes, {roster.classes.tolist()}. "
+            "Give every class as classes= in the first call of partial_fit."
+        )
+    encoded = [member.encode(member.check_input(batch), threads) for member in roster.members]
+    roster.calibration = roster.history = None
+    for member, examples in zip(roster.members, encoded, strict=True):
+        member.key, member.split = "", split or member.split
+        if roster.classes is None or member.classes is None:
+            _learn(member, examples, truth.reshape(len(truth), *member.target_shape))
+        elif (own := class_indices(roster.classes[truth], member.classes)).max() >= 0:
+            _learn(member, take(examples, np.flatnonzero(own >= 0)), own[own >= 0])
+    if split:
+        fit_on_validation_rows(roster, x, y, split, threads)
+
+
+def _known_split(roster: Roster, x: Rows, y: Array) -> Split | None:
+    if not any(member.split and len(member.split.roles) == len(y) for member in roster.members):
+        return None
+    if not (splits := roster.splits_of(fingerprint(x, y), len(y))):
+        return None
+    return splits[0].with_role(np.flatnonzero(splits[0].roles != Role.VALIDATION), Role.TRAIN)
+
+
+def _learn(member: Member, encoded: Encoded, y: Array) -> None:
+    start = time.perf_counter()
+    with blaming(member.name):
+        member.learner.partial_fit(encoded, y, None if member.classes is None else np.arange(member.outputs))
+    member.seconds += time.perf_counter() - start
+    member.epochs += 1
+    member.normalizer.partial_fit(member.sums_of_encoded(encoded[member.scale_sample(len(encoded))]))
+    member.scaled = True

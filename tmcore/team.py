@@ -1,0 +1,253 @@
+"""The scikit-learn estimator that users hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.metaestimators import available_if
+
+from tmcore.arrays import Array, Bits, Floats, Rows, State
+from tmcore.components import Task
+from tmcore.errors import DataError, SpecError, TmcoreError, suggest
+from tmcore.labels import as_targets
+from tmcore.member import Member
+from tmcore.roster import Roster
+from tmcore.rows import as_rows, fingerprint
+from tmcore.scheduling import StillRunning
+from tmcore.scores import score_of
+from tmcore.spec.document import SpecDocument, SpecSource
+from tmcore.spec.overrides import locate, replaced
+from tmcore.spec.schema import MemberPlan, TeamPlan
+from tmcore.splits import Role, Split
+from tmcore.storage.archive import write_archive
+from tmcore.storage.checkpoints import Checkpoints
+from tmcore.streaming import one_more_pass, start_stream
+from tmcore.team_training import TeamTraining
+from tmcore.threads import thread_count
+
+
+def _classifies(team: "Team") -> bool:
+    return team.task == "classification"
+
+
+class Team(BaseEstimator):  # type: ignore[misc]
+    """Members whose normalised class sums are combined. The parameters are a spec's keys, and ``n_jobs``.
+
+    Nested settings are parameters too, such as ``members__hog__learner__clauses``.
+    """
+
+    roster_: Roster
+
+    def __init__(
+        self,
+        members: Sequence[Mapping[str, Any]] = (),
+        *,
+        name: str = "team",
+        description: str = "",
+        task: Task = "classification",
+        data: str | None = None,
+        seed: int | None = None,
+        epochs: int = 10,
+        max_examples: int | None = None,
+        validation: float | None = None,
+        normalizer: Any = None,
+        combiner: Any = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.members = members
+        self.name = name
+        self.description = description
+        self.task = task
+        self.data = data
+        self.seed = seed
+        self.epochs = epochs
+        self.max_examples = max_examples
+        self.validation = validation
+        self.normalizer = normalizer
+        self.combiner = combiner
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_spec(cls, spec: SpecSource | SpecDocument, **params: Any) -> Self:
+        """A team from a YAML file, a ready spec's name or a mapping, with ``params`` changed."""
+        document = spec if isinstance(spec, SpecDocument) else SpecDocument(spec)
+        settings = document.check().settings
+        if settings.task == "reinforcement":
+            raise SpecError(f"{document.title} is for reinforcement learning: use tmcore.train_agent.")
+        return cls(**settings.model_dump(exclude={"episodes"})).set_params(**params)
+
+    def fit(self, x: Any, y: Any, watch: tuple[Any, Any] | None = None) -> Self:
+        """Train from scratch. With ``watch=(x, y)``, record the score on those rows after each epoch.
+
+        After Ctrl-C the members keep what they learned, and ``partial_fit`` goes on from there.
+        """
+        x, y = self._examples(x, y)
+        split = Split(fingerprint(x, y), np.full(len(y), Role.TRAIN, np.uint8))
+        return self.fit_split(x, y, split, watch=self._examples(*watch) if watch else None)
+
+    def fit_split(
+        self,
+        x: Rows,
+        y: Array,
+        split: Split,
+        checkpoints: Checkpoints | None = None,
+        watch: tuple[Rows, Array] | None = None,
+    ) -> Self:
+        """``fit`` on the training rows of checked data, as ``tmcore train`` does."""
+        training = TeamTraining(self._plan(), x, y, split, self._threads, checkpoints, watch)
+        try:
+            self.roster_ = training.run()
+        except KeyboardInterrupt as interrupt:
+            if not isinstance(interrupt, StillRunning):
+                self.roster_ = training.roster
+            raise
+        return self
+
+    def partial_fit(self, x: Any, y: Any, classes: Any = None) -> Self:
+        """One more pass. The first call fits the encoders, and takes ``classes`` if its batch lacks some."""
+        x, y = self._examples(x, y)
+        roster = getattr(self, "roster_", None) or start_stream(self._plan(), x, y, classes)
+        one_more_pass(self._threaded(roster), x, y, self._threads)
+        self.roster_ = roster
+        return self
+
+    def class_sums(self, x: Any) -> Floats:
+        """The combined sums, (rows, classes); for regression, the values, (rows, outputs)."""
+        return self.roster.class_sums(as_rows(x), self._threads)
+
+    def member_class_sums(self, x: Any) -> dict[str, Floats]:
+        """Each member's raw sums, (rows, the team's classes)."""
+        roster = self.roster
+        pairs = zip(roster.members, roster.raw_sums(as_rows(x), self._threads), strict=True)
+        return {member.name: roster.aligned(member, sums) for member, sums in pairs}
+
+    def predict(self, x: Any) -> Array:
+        return self.roster.decide(self.class_sums(x))
+
+    @available_if(_classifies)  # type: ignore[untyped-decorator]
+    def predict_proba(self, x: Any) -> Floats:
+        """A softmax of the class sums, whose temperature is fitted if the team is ``calibrated_``."""
+        return self.roster.probabilities(self.class_sums(x))
+
+    @available_if(_classifies)  # type: ignore[untyped-decorator]
+    def confidence(self, x: Any) -> Floats:
+        """The probability of each prediction. The paper's measure is ``class_sums(x).max(axis=1)``."""
+        return np.asarray(self.predict_proba(x).max(axis=1))
+
+    @available_if(_classifies)  # type: ignore[untyped-decorator]
+    def abstains(self, x: Any, precision: float) -> Bits:
+        """The rows to leave unanswered, so that ``precision`` of the other answers should be right."""
+        return np.asarray(self.confidence(x) < self.confidence_needed(precision))
+
+    def confidence_needed(self, precision: float) -> float:
+        """The confidence from which up the validation rows were right at least this often."""
+        if self.roster.calibration is None:
+            raise TmcoreError(
+                "Abstaining needs a calibrated classifier: train with 'validation: 0.1' in the spec."
+            )
+        return self.roster.calibration.threshold(precision)
+
+    def score(self, x: Any, y: Any) -> float:
+        """Accuracy, or R² for regression."""
+        x, y = self._examples(x, y)
+        return score_of(self.class_sums(x), self.roster.truth(y))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file. An earlier file there is replaced only once this one is whole."""
+        write_archive(Path(path), {"kind": "team", "spec": self._spec(), "roster": self.roster.record()})
+
+    @property
+    def roster(self) -> Roster:
+        """What the team has learned, ready to predict."""
+        if not hasattr(self, "roster_"):
+            raise NotFittedError("This team is not fitted yet. Call fit first.")
+        if not all(member.scaled for member in self.roster_.members):
+            raise NotFittedError("This team's training was interrupted. Call partial_fit to go on.")
+        return self._threaded(self.roster_)
+
+    @property
+    def members_(self) -> dict[str, Member]:
+        """The fitted members by name, each with its ``encoder``, ``learner`` and ``normalizer``."""
+        return {member.name: member for member in self.roster.members}
+
+    @property
+    def classes_(self) -> Array:
+        if self.roster.classes is None:
+            raise AttributeError("A regression team has no classes_.")
+        return self.roster.classes
+
+    @property
+    def calibrated_(self) -> bool:
+        return self.roster.calibration is not None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep=False)
+        if deep:
+            with suppress(SpecError):  # a faulty spec has no nested settings to list
+                params |= dict(self._nested_params(self._plan()))
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        values = self.get_params(deep=False)
+        for path in sorted(params, key=lambda path: "__" in path):
+            keys = path.split("__")
+            if keys[0] not in values:
+                raise SpecError(f"A team has no setting named '{keys[0]}'. {suggest(keys[0], values)}")
+            for location in locate(values, keys):
+                values = replaced(values, location, params[path])
+        vars(self).update(values)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        if _classifies(self):
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def _threaded(self, roster: Roster) -> Roster:
+        threads = self._threads
+        for member in roster.members:
+            member.use_threads(threads)
+        return roster
+
+    def _spec(self) -> State:
+        return {key: value for key, value in self.get_params(deep=False).items() if key != "n_jobs"}
+
+    def _plan(self) -> TeamPlan:
+        return SpecDocument(self._spec()).check()
+
+    def _examples(self, x: Any, y: Any) -> tuple[Rows, Array]:
+        x = as_rows(x)
+        if y is None:
+            raise DataError("y is None, but a team needs a label for each row.")
+        return x, as_targets(y, len(x), self.task)
+
+    @staticmethod
+    def _nested_params(plan: TeamPlan) -> Iterator[tuple[str, Any]]:
+        def walk(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+            if not isinstance(value, Mapping):
+                yield path, value
+                return
+            for key, item in value.items():
+                if key != "type":
+                    yield from walk(f"{path}__{key}", item)
+
+        for member in plan.members:
+            if isinstance(member, MemberPlan):
+                parts = {"encoder": member.encoder, "learner": member.learner, "epochs": member.epochs}
+                yield from walk(f"members__{member.name}", parts)
+        yield from walk("normalizer", plan.normalizer)
+        yield from walk("combiner", plan.combiner)
