@@ -13,6 +13,7 @@ import pandas as pd
 from tmcore import Array, DataError, Dataset, Reader, Rows, Task, build
 
 _HEAD_CHARACTERS = 200_000
+_FEW_LINES = 5
 _COLUMN_NAME = r"[\w-]{1,30}( [\w()-]{1,30})?"
 _LABEL = r"^[^\t]{0,100}\t"
 
@@ -43,7 +44,7 @@ def _is_table(lines: list[str]) -> bool:
     label, *text = (cell.strip(' "').lower() for cell in next((row for row in rows if len(row) > 1), rows[0]))
     # A label comes again further down; a column's name does not, and the other name is as short.
     recurs = sum(row[0].strip(' "').lower() == label for row in rows) > 1
-    return not recurs and all(re.fullmatch(_COLUMN_NAME, cell) for cell in text)
+    return not (recurs or label.isdigit()) and all(re.fullmatch(_COLUMN_NAME, cell) for cell in text)
 
 
 def _label_and_text(line: str) -> tuple[str, str]:
@@ -72,7 +73,7 @@ class LinesReader(Reader):
             lines = [line for line in file.read(_HEAD_CHARACTERS).split("\n") if line.strip()]
         if suffix == ".tsv" and not any("\t" in line for line in lines):
             return False  # a table of one column
-        return not _is_table(lines)
+        return not _is_table(lines) or (not suffix and len(lines) < _FEW_LINES)
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
         lines = _lines(path)

@@ -83,7 +83,7 @@ def test_numeric_labels(tmp_path):
     [
         ("", "is empty"),
         (LINES + "no label here\n", "line 4: there is no tab"),
-        ("".join(f"text number {i}\tham\n" for i in range(30)), "label comes first"),
+        ("".join(f"text number {i}\tnot spam at all\n" for i in range(30)), "label comes first"),
     ],
 )
 def test_faulty_lines_are_named(tmp_path, text, message):
