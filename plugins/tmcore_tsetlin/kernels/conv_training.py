@@ -1,0 +1,263 @@
+"""Training with convolution."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tmcore import Array
+from tmcore_tsetlin.buffers import aligned
+from tmcore_tsetlin.kernels import patches
+from tmcore_tsetlin.kernels.feedback import (
+    Choices,
+    choose,
+    forgetting_noise,
+    new_choices,
+    recognised,
+    rejected,
+)
+from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
+from tmcore_tsetlin.kernels.patches import (
+    OUTLINE,
+    Grid,
+    Tables,
+    fill_table,
+    find_matches,
+    fire,
+    set_rectangle,
+)
+from tmcore_tsetlin.kernels.simd import literal_lanes, load, lowered, store, top_bits
+from tmcore_tsetlin.kernels.words import (
+    bits_at,
+    entry,
+    inline,
+    item,
+    low_bits,
+    lowest_bit,
+    popcount,
+    prefetch,
+    put,
+    put_word,
+    scrambled,
+    without_lowest,
+    word_at,
+)
+from tmcore_tsetlin.layout import Layout
+from tmcore_tsetlin.training import DONE, STOP, Feedback, Visits
+
+_SHORT = 48
+"""Lists up to this length lie together at the start of ``offsets``."""
+_SORT_EVERY = 8
+_KINDS = 64
+_IA, _IB, _II = range(3)
+
+
+class Work(NamedTuple):
+    automata: Array
+    real: Array
+    implied: Array
+    noise: Array
+    sizes: Array
+    masks: Array
+    """(clauses, words): the included literals that no other implies."""
+    outlines: Array
+    offsets: Array
+    order: Array
+    """The clauses by their height and length, so that the branches in ``fire`` repeat."""
+    kinds: Array
+    tally: Array
+    matches: Array
+    features: Array
+    """For each matched clause, the features of the patch that it drew."""
+
+
+def train(
+    layout: Layout,
+    nested: tuple[bool, ...],
+    feedback: Feedback,
+    automata: Array,
+    weights: Array,
+    rows: Array,
+    visits: Visits,
+    control: Array,
+) -> None:
+    """Train one bank in place."""
+    clauses, grid = len(automata), patches.grid_of(layout)
+    choices = new_choices(clauses)
+    work = Work(
+        automata,
+        layout.real,
+        implied_by_next(layout, nested),
+        forgetting_noise(feedback.s),
+        choices.sizes,
+        masks=np.full((clauses, layout.words), -1),
+        outlines=aligned((clauses, OUTLINE), np.int64),
+        offsets=aligned((clauses * (_SHORT + 64 * grid.row_word + 4),), np.uint32),
+        order=np.zeros(clauses + 8, np.int32),
+        kinds=np.zeros(clauses, np.uint8),
+        tally=np.zeros(_KINDS, np.int64),
+        matches=patches.new_matches(grid),
+        features=np.empty((clauses, 4 * layout.words + 8), np.uint8),
+    )
+    _train(grid, feedback, work, patches.new_tables(grid), choices, weights, rows, visits, control)
+
+
+@inline
+def _relist(grid: Grid, work: Work, clause: int) -> None:
+    length = 0
+    for word in range(grid.row_word):
+        length += popcount(item(work.masks, clause * grid.words + word))
+    start = clause * _SHORT
+    if length > _SHORT - 4:
+        start = len(work.sizes) * _SHORT + clause * (64 * grid.row_word + 4)
+    end = start
+    for word in range(grid.row_word):
+        mask = item(work.masks, clause * grid.words + word)
+        at, end = end, end + popcount(mask)
+        while True:  # writing a few too many costs less than a mispredicted branch
+            for spare in range(4):
+                put(work.offsets, at + spare, item(grid.offsets, 64 * word + (lowest_bit(mask) & 63)))
+                mask = without_lowest(mask)
+            at += 4
+            if not mask:
+                break
+    for spare in range(3):
+        put(work.offsets, end + spare, item(work.offsets, start))
+    put(work.outlines, clause * OUTLINE + patches.START, start)
+    put(work.outlines, clause * OUTLINE + patches.STOP, end)
+    set_rectangle(grid, work.masks, work.outlines, clause)
+    rows = item(work.outlines, clause * OUTLINE + patches.BOTTOM) - item(
+        work.outlines, clause * OUTLINE + patches.TOP
+    )
+    put(work.kinds, clause, 16 * min(3, max(0, rows - 1) >> 3) + min(15, (length + 3) >> 2))
+
+
+@inline
+def _sort(work: Work) -> None:
+    for kind in range(_KINDS):
+        put(work.tally, kind, 0)
+    for kind in work.kinds:
+        put(work.tally, kind, item(work.tally, kind) + 1)
+    total = 0
+    for kind in range(_KINDS):
+        count = item(work.tally, kind)
+        put(work.tally, kind, total)
+        total += count
+    for clause, kind in enumerate(work.kinds):
+        put(work.order, item(work.tally, kind), clause)
+        put(work.tally, kind, item(work.tally, kind) + 1)
+
+
+@inline
+def _draw_patch(matches: Array, draw: int) -> tuple[int, int]:
+    """The row and column of a uniformly drawn match. It has no branch that depends on the data."""
+    total = 0
+    for at in range(0, matches.size, 2):
+        total += popcount(word_at(matches, at))
+    rank = (((draw >> 32) & 0xFFFFFFFF) * total) >> 32
+    pair = passed = total = 0
+    for at in range(0, matches.size, 2):
+        total += popcount(word_at(matches, at))
+        pair += total <= rank
+        passed = total if total <= rank else passed
+    word, bit, rank = word_at(matches, 2 * pair), 0, rank - passed
+    for step in range(6):
+        half = 32 >> step
+        bit += half * (popcount(word & ~(-1 << (bit + half))) <= rank)
+    strip, row = (0, 2 * pair) if len(matches) == 1 else divmod(2 * pair, matches.shape[1])
+    return row + (bit >> 5), 32 * strip + (bit & 31)
+
+
+@inline
+def _copy_patch(grid: Grid, image: Array, row: int, column: int, features: Array, at: int) -> None:
+    """Write one patch's features from byte ``at`` on."""
+    run, byte, held, count = grid.patch_width * grid.channels, at, 0, 0
+    for line in range(row, row + grid.patch_height):
+        source = (line * grid.width + column) * grid.channels
+        for done in range(0, run, 56):
+            size = min(56, run - done)
+            held |= (bits_at(image, source + done) & ~(-1 << size)) << count
+            put_word(features, byte, held)
+            count += size
+            byte += count >> 3
+            held >>= count & 56
+            count &= 7
+    for word in range(grid.row_word, grid.column_word):
+        put_word(features, at + 4 * word, low_bits(row - 32 * (word - grid.row_word)))
+    for word in range(grid.column_word, grid.words):
+        put_word(features, at + 4 * word, low_bits(column - 32 * (word - grid.column_word)))
+
+
+@inline
+def _update(
+    grid: Grid, work: Work, clause: int, following: int, kind: int, at: int, boost: bool, draw: int
+) -> bool:
+    """Give one clause feedback. Returns whether it must be listed again."""
+    changed = size = 0
+    circle = work.noise.shape[1]
+    for word in range(grid.words):
+        prefetch(work.automata, 64 * (following * grid.words + word))
+        here = clause * grid.words + word
+        states = load(work.automata, 64 * here, 64)
+        forgets = load(work.noise, circle + (((draw & 0xFFFFFF) + 64 * word) & (circle - 65)), 64)
+        if kind == _IB:
+            states = lowered(states, forgets)
+        elif kind == _IA:
+            states = recognised(states, literal_lanes(word_at(work.features, at + 4 * word)), forgets, boost)
+        elif kind == _II:
+            states = rejected(states, literal_lanes(word_at(work.features, at + 4 * word)))
+        store(work.automata, 64 * here, states)
+        included = top_bits(states) & item(work.real, word)
+        size += popcount(included)
+        mask = essential(included, item(work.implied, word))
+        changed |= mask ^ item(work.masks, here)
+        put(work.masks, here, mask)
+    put(work.sizes, clause, size)
+    return changed != 0
+
+
+@entry
+def _train(
+    grid: Grid,
+    feedback: Feedback,
+    work: Work,
+    tables: Tables,
+    choices: Choices,
+    weights: Array,
+    rows: Array,
+    visits: Visits,
+    control: Array,
+) -> None:
+    for clause in range(len(work.sizes)):
+        _update(grid, work, clause, clause + 1, -1, 0, False, 0)
+        _relist(grid, work, clause)
+
+    stride = work.features.shape[1]
+    for visit in range(len(visits.rows)):
+        if control[STOP]:
+            break
+        if visit % _SORT_EVERY == 0:
+            _sort(work)
+        image, key = rows[visits.rows[visit]], visits.keys[visit]
+        fill_table(grid, image, tables)
+        upcoming = visits.rows[min(visit + 1, len(visits.rows) - 1)] * rows.shape[1]
+        for byte in range(0, rows.shape[1], 64):
+            prefetch(rows, upcoming + byte)
+        fire(grid, tables.literals, work.outlines, work.offsets, work.order, choices.fired)
+        rise, matched, forgetful = choose(feedback, key, visits.goals[visit], weights, choices)
+        for k in range(matched):
+            clause = item(choices.matched, k)
+            find_matches(grid, tables.literals, work.outlines, work.offsets, clause, work.matches)
+            row, column = _draw_patch(work.matches, scrambled(key + clause))
+            _copy_patch(grid, image, row, column, work.features, k * stride)
+        for k in range(matched):
+            clause, following = item(choices.matched, k), item(choices.matched, k + 2)
+            kind = _IA if (item(weights, clause) > 0) == rise else _II
+            if _update(
+                grid, work, clause, following, kind, k * stride, feedback.boost, scrambled(key + clause)
+            ):
+                _relist(grid, work, clause)
+        for k in range(forgetful):
+            clause, following = item(choices.forgetful, k), item(choices.forgetful, k + 2)
+            if _update(grid, work, clause, following, _IB, 0, False, scrambled(key + clause)):
+                _relist(grid, work, clause)
+        control[DONE] += 1

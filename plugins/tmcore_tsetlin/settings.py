@@ -1,0 +1,103 @@
+"""The settings of the Tsetlin learners."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tmcore import Settings
+
+MAX_T = 10**9
+Side = Annotated[int, Field(ge=1, strict=True)]
+
+
+class MachineSettings(Settings):
+    clauses: int = Field(500, ge=1, le=10**7, description="Clauses for each class, or for each target.")
+    T: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_T,
+        description="The vote at which feedback stops. By default it follows the clauses.",
+    )
+    s: float = Field(5.0, ge=1, le=1000, description="Specificity: higher values give longer, rarer clauses.")
+    patch: Side | tuple[Side, Side] | None = Field(
+        None, description="For convolution, the side of a square patch, or its height and width."
+    )
+    weighted: bool = Field(True, description="Learn an integer weight for each clause.")
+    max_literals: int | None = Field(
+        32, ge=1, le=10**9, description="A clause with more literals stops growing. None sets no budget."
+    )
+    boost: bool = Field(True, description="Always reward a true literal, not with probability (s - 1) / s.")
+    epochs: int = Field(10, ge=1, description="Passes of fit, when used alone. A team's spec sets its own.")
+    n_jobs: int | None = Field(
+        None, description="Threads; None or -1 for every core. Never changes the model."
+    )
+    random_state: int | None = Field(None, ge=0, description="The seed. None gives a new model each time.")
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _some_threads(cls, n_jobs: int | None) -> int | None:
+        if n_jobs == 0:
+            raise ValueError("got 0. Give a number of threads, or -1 for every core.")
+        return n_jobs
+
+    @classmethod
+    def override(cls, base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+        """T grows in proportion to the clauses, unless it is set too."""
+        merged = {**base, **changes}
+        if base.get("T") and "clauses" in changes and "T" not in changes:
+            try:
+                clauses = cls.model_validate({"clauses": changes["clauses"]}).clauses
+            except ValueError:  # reported when the merged settings are validated
+                return merged
+            before = base.get("clauses", cls.model_fields["clauses"].default)
+            merged["T"] = min(MAX_T, max(1, round(base["T"] * clauses / before)))
+        return merged
+
+    @property
+    def patch_shape(self) -> tuple[int, int] | None:
+        return (self.patch, self.patch) if isinstance(self.patch, int) else self.patch
+
+    @property
+    def threshold(self) -> int:
+        """T, as given or derived."""
+        return self.T or max(1, self.clauses // 2 if self.weighted else round(math.sqrt(self.clauses)))
+
+
+class ClassifierSettings(MachineSettings):
+    balanced: bool = Field(False, description="Draw rare classes as often as common ones.")
+
+    @field_validator("clauses")
+    @classmethod
+    def _even(cls, clauses: int) -> int:
+        if clauses % 2:
+            options = " or ".join(str(n) for n in (clauses - 1, clauses + 1) if n)
+            raise ValueError(f"got {clauses}, but half the clauses vote against. Use {options}.")
+        return clauses
+
+
+class RegressorSettings(MachineSettings):
+    target_range: tuple[float, float] | None = Field(
+        None, description="The lowest and highest target. By default, those of the first call that trains."
+    )
+
+    @field_validator("target_range")
+    @classmethod
+    def _rising(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+        if bounds and not 0 < bounds[1] - bounds[0] < math.inf:
+            raise ValueError(f"got {list(bounds)}, but it should be a lowest value and then a higher one.")
+        return bounds
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if not self.weighted and self.threshold > self.clauses:
+            raise ValueError(
+                f"T is {self.T}, but {self.clauses} unweighted clauses cannot add up to it. "
+                "Lower T, add clauses, or set weighted."
+            )
+        return self
+
+    @property
+    def threshold(self) -> int:
+        return self.T or (5 * self.clauses if self.weighted else max(1, self.clauses // 2))
