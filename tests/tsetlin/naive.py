@@ -1,0 +1,141 @@
+"""The Tsetlin machine as its definition reads, on plain automata shaped (clauses, literals).
+
+It shares no code with the kernels. It makes the same random draws, so that the two can be equal exactly.
+"""
+
+import numpy as np
+
+WORD = 2**64 - 1
+
+
+def patch_literals(example, patch):
+    """(rows of patches, columns of patches, literals)."""
+    if patch is None:
+        return np.concatenate([example.ravel(), ~example.ravel()])[None, None]
+    rows, columns = example.shape[0] - patch[0] + 1, example.shape[1] - patch[1] + 1
+
+    def literals(row, column):
+        bits = example[row : row + patch[0], column : column + patch[1]].ravel()
+        features = np.concatenate([bits, row > np.arange(rows - 1), column > np.arange(columns - 1)])
+        return np.concatenate([features, ~features])
+
+    return np.array([[literals(row, column) for column in range(columns)] for row in range(rows)])
+
+
+def matches(automata, literals):
+    """(clauses, rows of patches, columns of patches). An empty clause matches everywhere."""
+    return np.array([literals[:, :, states >= 128].all(axis=2) for states in automata])
+
+
+def class_sums(state, x, patch):
+    sums = np.zeros((len(x), len(state["weights"])))
+    for row, example in enumerate(x):
+        literals = patch_literals(example, patch)
+        for bank, (automata, weights) in enumerate(zip(state["automata"], state["weights"], strict=True)):
+            fires = matches(automata, literals).any(axis=(1, 2)) & (automata >= 128).any(axis=1)
+            sums[row, bank] = weights[fires].sum()
+    return sums
+
+
+def splitmix64(number):
+    z = number * 0x9E3779B97F4A7C15 & WORD
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & WORD
+    z = (z ^ z >> 27) * 0x94D049BB133111EB & WORD
+    return z ^ z >> 31
+
+
+def happens(number, chance):
+    z = number & 0xFFFFFFFF
+    z = (z ^ z >> 16) * 0x7FEB352D & 0xFFFFFFFF
+    z = (z ^ z >> 15) * 0x846CA68B & 0xFFFFFFFF
+    return z >> 1 < int(chance * 2**31)
+
+
+def slots_of_literals(groups):
+    """Each literal's place in the kernels' order, which decides the noise that it reads."""
+    features, word = [], 0
+    for size in groups:
+        features += [64 * (word + k // 32) + k % 32 for k in range(size)]
+        word += -(-size // 32)
+    return np.concatenate([features, np.add(features, 32)])
+
+
+class ConvolutionDraws:
+    """Which automata would forget at a step of Type I feedback."""
+
+    def __init__(self, noise, slots, automata):
+        self.steps, self.slots = np.diff(noise[:, :-64], axis=0).astype(bool), slots
+
+    def forgets(self, clause, draw, matched):
+        return self.steps[0].take((draw & 0xFFFFFF) + self.slots, mode="wrap")
+
+    def moved(self, clause, states, matched):
+        pass
+
+
+class FlatDraws(ConvolutionDraws):
+    """Excluded automata read on from one origin until a match; included ones read by their place in a list."""
+
+    def __init__(self, noise, slots, automata):
+        super().__init__(noise, slots, automata)
+        self.lists = [sorted(np.flatnonzero(states >= 128), key=slots.item) for states in automata]
+        self.taken, self.origins = [0] * len(automata), [0] * len(automata)
+
+    def forgets(self, clause, draw, matched):
+        if self.taken[clause] == len(self.steps) - 1 and not matched:
+            self.taken[clause] = 0
+        if self.taken[clause] == 0:
+            self.origins[clause] = draw >> 32 & 0xFFFFFF
+        forgets = self.steps[self.taken[clause]].take(self.origins[clause] + self.slots, mode="wrap")
+        listed = self.lists[clause]
+        forgets[listed] = self.steps[0].take((draw & 0xFFFFFF) + np.arange(len(listed)), mode="wrap")
+        self.taken[clause] += 1
+        return forgets
+
+    def moved(self, clause, states, matched):
+        listed = self.lists[clause]
+        for place in reversed(range(len(listed))):
+            if states[listed[place]] < 128:
+                listed[place] = listed[-1]
+                listed.pop()
+        listed += sorted(set(np.flatnonzero(states >= 128)) - set(listed), key=self.slots.item)
+        if matched:
+            self.taken[clause] = 0
+
+
+def train(automata, weights, x, patch, visits, feedback, draws):
+    """Train one bank in place. Returns how often each kind of feedback was given."""
+    T, given = feedback.T, {"Ia": 0, "Ib": 0, "II": 0}
+    for row, goal, key in zip(*(column.tolist() for column in visits), strict=True):
+        literals = patch_literals(x[row], patch)
+        found = matches(automata, literals)
+        vote = int(weights[found.any(axis=(1, 2))].sum())
+        if feedback.regression:
+            vote = min(T, max(0, vote))
+            rise, chance = vote < goal, ((vote - goal) / T) ** 2
+        else:
+            vote = min(T, max(-T, vote))
+            rise, chance = goal > 0, (T - vote if goal > 0 else T + vote) / (2 * T)
+        for clause in range(len(automata)):
+            fires, type_one = found[clause].any(), (weights[clause] > 0) == rise
+            if feedback.weighted and fires and happens((key >> 32) + clause, chance):
+                weights[clause] = weights[clause] + (1 if rise else -1) or weights[clause]
+            if not (fires or type_one) or not happens(key + clause, chance):
+                continue
+            states, draw = automata[clause].astype(int), splitmix64(key + clause)
+            matched = fires and (not type_one or (states >= 128).sum() <= feedback.max_literals)
+            if matched:
+                places = sorted(np.argwhere(found[clause]).tolist(), key=lambda place: place[1] // 32)
+                true = literals[tuple(places[(draw >> 32) * len(places) >> 32])]
+            if not type_one:
+                states += ~true
+            elif matched:
+                forgets = draws.forgets(clause, draw, matched)
+                states += true & (feedback.boost | ~forgets)
+                states -= ~true & forgets
+            else:
+                states -= draws.forgets(clause, draw, matched)
+            given["II" if not type_one else "Ia" if matched else "Ib"] += 1
+            automata[clause] = states.clip(0, 255)
+            draws.moved(clause, automata[clause], matched)
+    return given
