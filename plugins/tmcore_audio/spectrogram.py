@@ -56,7 +56,8 @@ def decibels(power: Floats, frames: int) -> Floats:
     cuts = np.linspace(0, len(levels), frames + 1)
     whole = np.minimum(cuts.astype(int), len(levels) - 1)
     running = totals[whole] + (cuts - whole)[:, None] * levels[whole]
-    return np.diff(running, axis=0) * (frames / len(levels))
+    means: Floats = np.diff(running, axis=0) * (frames / len(levels))
+    return means
 
 
 @functools.lru_cache(maxsize=16)

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from tmcore import Array, DataError
 
@@ -29,7 +29,7 @@ def decode(path: Path, detail: int) -> Array:
             return np.atleast_3d(_pixels(picture))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise DataError(f"{path} has more than {MAX_PIXELS:,} pixels. Shrink it.") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise DataError(f"{path} is damaged, or is not one of {', '.join(_FORMATS)}.") from None
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
         raise DataError(f"{path} cannot be read as a picture: {error}") from None
@@ -71,5 +71,5 @@ def conform(picture: Array, shape: tuple[int, ...]) -> Array:
             picture = np.atleast_3d(np.asarray(Image.fromarray(picture).convert("L")))
     if picture.shape[:2] != (height, width):
         planes = [Image.fromarray(plane) for plane in picture.transpose(2, 0, 1)]
-        picture = np.dstack([plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes])
+        picture = np.dstack([np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes])
     return np.broadcast_to(picture, shape)

@@ -1,6 +1,6 @@
-# The paper's four specialists for CIFAR-100, cut to fit in 8 GB of memory.
 # HoG has the fewest clauses, since each of them takes 11,664 automata.
 name: cifar100
+description: The paper's four specialists for CIFAR-100, cut to fit in 8 GB of memory.
 data: cifar100
 seed: 1
 epochs: 30

@@ -1,5 +1,5 @@
-# The CIFAR-10 team of the TM Composites paper (Granmo, 2023).
 name: paper-cifar10
+description: The CIFAR-10 team of the TM Composites paper (Granmo, 2023).
 data: cifar10
 seed: 1
 epochs: 100

@@ -1,6 +1,6 @@
-# The Fashion-MNIST team of the TM Composites paper (Granmo, 2023).
 # T grows with the clauses, which is inferred from the paper's CIFAR-10 settings.
 name: paper-fashion-mnist
+description: The Fashion-MNIST team of the TM Composites paper (Granmo, 2023).
 data: fashion-mnist
 seed: 1
 epochs: 100
