@@ -1,0 +1,16 @@
+# Classifies texts in any script: tmcore train text --data FILE_OR_FOLDER
+name: text
+seed: 1
+epochs: 20
+max_examples: 500000
+validation: 0.1
+members:
+  - name: words
+    encoder: {type: word-ngrams, longest: 2, features: 3000}
+    learner: {type: tsetlin, clauses: 400, T: 1000, s: 5, balanced: true}
+  - name: characters
+    encoder: {type: character-ngrams, longest: 5, features: 3000}
+    learner: {type: tsetlin, clauses: 400, T: 1000, s: 5, balanced: true}
+  - name: shapes
+    encoder: {type: character-ngrams, longest: 4, features: 1500, mask_digits: true}
+    learner: {type: tsetlin, clauses: 400, T: 1000, s: 5, balanced: true}
