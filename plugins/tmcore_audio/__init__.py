@@ -17,10 +17,26 @@ def tmcore_register_encoders(register: Register[type[Encoder[Any]]]) -> None:
 
 @hookimpl
 def tmcore_register_specializations(register: Register[Specialization]) -> None:
-    machine = {"type": "tsetlin", "clauses": 400, "T": 400, "s": 5.0, "weighted": True, "max_literals": 32}
-    for name, rows, description in (
-        ("mel-bands", 24, "Sound: the loudness of each mel band, sliding along time."),
-        ("mel-changes", 24, "Sound: onsets and decays in each mel band, sliding along time."),
-        ("mfcc", 13, "Sound: the outline of the spectrum, sliding along time."),
-    ):
-        register(name, Specialization(description, name, {**machine, "patch": [rows, 8]}))
+    machine = {"type": "tsetlin", "clauses": 1000, "T": 600, "s": 3.0, "weighted": True, "max_literals": 32}
+    register(
+        "mel-bands",
+        Specialization(
+            "Sound: the loudness of each mel band, sliding along time.",
+            {"type": "mel-bands", "levels": 8},
+            {**machine, "T": 400, "patch": [24, 4]},
+        ),
+    )
+    register(
+        "mel-changes",
+        Specialization(
+            "Sound: onsets and decays in each mel band, sliding along time.",
+            "mel-changes",
+            {**machine, "patch": [24, 4]},
+        ),
+    )
+    register(
+        "mfcc",
+        Specialization(
+            "Sound: the outline of the spectrum, sliding along time.", "mfcc", {**machine, "patch": [13, 4]}
+        ),
+    )
