@@ -14,3 +14,18 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the outside data in ../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def toys(monkeypatch):
+    """The installed plugins, and the uncompiled components of ``tests.toys``."""
+    from tests import toys
+    from tmcore.discovery import catalog
+
+    found = catalog()
+    entries = {
+        kind: {name: list(rivals) for name, rivals in names.items()} for kind, names in found._entries.items()
+    }
+    monkeypatch.setattr(found, "_entries", entries)
+    found.add(toys, "toys")
+    return toys

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from tmcore.errors import DataError
 from tmcore.evaluation import Selection, score_rows, select_rows
-from tmcore.rows import fingerprint, refuse_non_finite, take
+from tmcore.rows import fingerprint, take
 from tmcore.sources import Dataset
 from tmcore.splits import TEST_SHARE, Role, Split, fold_numbers, set_aside
 from tmcore.storage.checkpoints import Checkpoints
@@ -32,9 +32,8 @@ def train_and_hold_out(
         rows = Selection(take(data.x, held), data.y[held], f"the {len(held):,} held-out test rows")
     else:
         rows = _test_rows(test or data, data)
-    refuse_non_finite(rows.x, "The test data", allow_nan=True)
     watch = (rows.x, rows.y) if history else None
-    team.fit_split(data.x, data.y, _limited(split, data, team, limit), checkpoints, watch)
+    team.fit_split(data.x, data.y, _limited(split, data, team, limit), checkpoints, watch, rows.x)
     team.roster.class_names, team.roster.target = data.class_names, data.target
     return rows if test or data.y_test is not None else _unseen(team, data)
 

@@ -11,7 +11,7 @@ from tmcore.discovery import catalog
 from tmcore.errors import ModelFileError, SpecError
 from tmcore.learner import Learner
 from tmcore.member import Member
-from tmcore.roster import Roster, enlist
+from tmcore.roster import Roster, check_compatible, enlist
 from tmcore.spec.checking import SET_BY_TEAM
 from tmcore.spec.document import SpecDocument
 from tmcore.storage.archive import read_archive, reading, write_archive
@@ -68,13 +68,14 @@ def compose(models: Iterable[Team | FilePath], combiner: Any = None) -> Team:
         raise SpecError("compose needs at least one team or model file.")
     taken: set[str] = set()
     members = [enlist(member, taken) for team in teams for member in team.roster.members]
+    first = teams[0]
+    check_compatible(members)
     if len({member.normalizer.rescales for member in members}) > 1:
         raw = next(member.name for member in members if not member.normalizer.rescales)
         raise SpecError(
             f"The sums of '{raw}' are not normalised, so they would drown the other members'. "
             "Name the models as 'file:' members of one spec, and train that to give them one normalizer."
         )
-    first = teams[0]
     spec = {
         "name": "composed",
         "task": first.task,
@@ -84,7 +85,6 @@ def compose(models: Iterable[Team | FilePath], combiner: Any = None) -> Team:
         "combiner": combiner,
     }
     class_names = {label: name for team in teams for label, name in team.roster.class_names.items()}
-    Roster(members, first.roster.combiner)  # names a clash of tasks or inputs before the spec's checks would
     chosen = SpecDocument(spec).check().combiner
     if (joiner := build("combiners", chosen)).learns:
         raise SpecError(f"The combiner '{chosen['type']}' needs data. Train a spec with 'file:' members.")

@@ -41,26 +41,7 @@ class Roster:
     """The column that held the labels, if they came from a table."""
 
     def __post_init__(self) -> None:
-        first = self.members[0]
-        shaped = [member for member in self.members if member.input_shape]
-        for member in self.members:
-            if (member.classes is None) != (first.classes is None):
-                raise DataError(
-                    f"'{first.name}' and '{member.name}' differ in task: only one of them classifies."
-                )
-            if member.classes is None and member.outputs != first.outputs:
-                raise DataError(
-                    f"'{first.name}' has {first.outputs} outputs, and '{member.name}' {member.outputs}."
-                )
-        for member in shaped:
-            if (
-                len({tuple(size for size in m.input_shape or () if size > 1) for m in (shaped[0], member)})
-                > 1
-            ):
-                raise DataError(
-                    f"'{shaped[0].name}' reads examples of shape {shaped[0].input_shape}, "
-                    f"but '{member.name}' reads {member.input_shape}."
-                )
+        check_compatible(self.members)
         known = [member.classes for member in self.members if member.classes is not None]
         self.classes: Array | None = union(known) if known else None
 
@@ -146,6 +127,27 @@ class Roster:
             {str(label): str(name) for label, name in record["class_names"].items()},
             record["target"] and str(record["target"]),
         )
+
+
+def check_compatible(members: list[Member]) -> None:
+    """Refuse members that do not share a task and an input."""
+    first = members[0]
+    shaped = [member for member in members if member.input_shape]
+    for member in members:
+        if (member.classes is None) != (first.classes is None):
+            raise DataError(
+                f"'{first.name}' and '{member.name}' differ in task: only one of them classifies."
+            )
+        if member.classes is None and member.outputs != first.outputs:
+            raise DataError(
+                f"'{first.name}' has {first.outputs} outputs, and '{member.name}' {member.outputs}."
+            )
+    for member in shaped:
+        if len({tuple(size for size in m.input_shape or () if size > 1) for m in (shaped[0], member)}) > 1:
+            raise DataError(
+                f"'{shaped[0].name}' reads examples of shape {shaped[0].input_shape}, "
+                f"but '{member.name}' reads {member.input_shape}."
+            )
 
 
 def _curve(scores: Any) -> Floats:

@@ -98,9 +98,12 @@ class Team(BaseEstimator):  # type: ignore[misc]
         split: Split,
         checkpoints: Checkpoints | None = None,
         watch: tuple[Rows, Array] | None = None,
+        test_rows: Rows | None = None,
     ) -> Self:
-        """``fit`` on the training rows of checked data, as ``tmcore train`` does."""
+        """``fit`` as ``tmcore train`` does it. Unreadable ``test_rows`` are refused now, not after training."""
         training = TeamTraining(self._plan(), x, y, split, self._threads, checkpoints, watch)
+        if test_rows is not None:
+            training.check_readable(test_rows)
         try:
             self.roster_ = training.run()
         except KeyboardInterrupt as interrupt:
@@ -201,7 +204,8 @@ class Team(BaseEstimator):  # type: ignore[misc]
                 raise SpecError(f"A team has no setting named '{keys[0]}'. {suggest(keys[0], values)}")
             for location in locate(values, keys):
                 values = replaced(values, location, params[path])
-        vars(self).update(values)
+        for name, value in values.items():
+            setattr(self, name, value)
         return self
 
     def __sklearn_tags__(self) -> Any:

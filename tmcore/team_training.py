@@ -8,14 +8,14 @@ import numpy as np
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows
 from tmcore.calibration import Calibration
-from tmcore.choices import build
+from tmcore.choices import build, component_class
 from tmcore.errors import DataError
 from tmcore.labels import class_indices, classes_of
 from tmcore.member import Member
 from tmcore.member_training import MemberTraining
 from tmcore.recruiting import members_from_file, new_member, require_room, settings_key
 from tmcore.roster import History, Roster, enlist
-from tmcore.rows import take
+from tmcore.rows import refuse_non_finite, take
 from tmcore.scheduling import run_side_by_side
 from tmcore.scores import score_of
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan
@@ -42,6 +42,7 @@ class TeamTraining:
         checkpoints: Checkpoints | None = None,
         watch: tuple[Rows, Array] | None = None,
     ) -> None:
+        refuse_non_finite(x, "x", allow_nan=_all_allow_missing(plan))  # here, to name the user's own row
         self.plan, self.threads, self.watch = plan, threads, watch
         self.all_x, self.all_y = x, y
         self.combiner = build("combiners", plan.combiner)
@@ -57,10 +58,16 @@ class TeamTraining:
             else:
                 self.places.append(self._recruit(member, checkpoints))
         self.trainings = [place for place in self.places if isinstance(place, MemberTraining)]
-        self._check_room_and_inputs()
+        new = [training.member for training in self.trainings]
+        require_room(new, self.x, threads // min(map(self._width, new), default=1))
+        self.check_readable(x)
         for training in self.trainings:
             training.resume()
         self.roster = Roster(self._members(), self.combiner)
+
+    def check_readable(self, x: Rows) -> None:
+        for member in self._members():
+            member.encode(take(member.check_input(x), slice(0, 1)), threads=1)
 
     def run(self) -> Roster:
         targets = self.y if self.classes is None else class_indices(self.y, self.classes)
@@ -108,14 +115,6 @@ class TeamTraining:
         watched = member.check_input(self.watch[0]) if self.watch else None
         return MemberTraining(member, epochs, checkpoints, watched)
 
-    def _check_room_and_inputs(self) -> None:
-        new = [training.member for training in self.trainings]
-        require_room(new, self.x, self.threads // min(map(self._width, new), default=1))
-        held = take(self.all_x, self.split.rows(Role.VALIDATION))
-        for member in self._members():
-            member.encoded_bytes(member.check_input(self.x))
-            member.check_input(held)
-
     def _adopt_normalizer(self, member: Member) -> None:
         """A member from a file keeps its fitted normalizer, unless the spec names another."""
         wanted = build("normalizers", self.plan.normalizer)
@@ -140,6 +139,11 @@ class TeamTraining:
             return np.array([score_of(sums, truth) for sums in curve])
 
         return History(scores(team), {m.name: scores(c) for m, c in zip(roster.members, curves, strict=True)})
+
+
+def _all_allow_missing(plan: TeamPlan) -> bool:
+    encoders = [member.encoder for member in plan.members if isinstance(member, MemberPlan)]
+    return all(component_class("encoders", encoder["type"]).allows_missing for encoder in encoders if encoder)
 
 
 def fit_on_validation_rows(roster: Roster, x: Rows, y: Array, split: Split, threads: int) -> None:

@@ -84,12 +84,16 @@ class _Checker:
     def refuse(self, location: Location, message: str) -> None:
         self.problems.append(Problem(location, message))
 
+    def choice(self, key: str, default: str) -> Choice | None:
+        kind = f"{key}s"
+        return self.attempt(
+            (key,), lambda: check_choice(kind, _merged(kind, None, default, self.spec.get(key)))
+        )
+
     def fusion(self) -> tuple[Choice | None, Choice | None]:
         regression = self.task == "regression"
-        normalizer = self.spec.get("normalizer") or ("none" if regression else "range")
-        combiner = self.spec.get("combiner") or ("mean" if regression else "sum")
-        normalizer = self.attempt(("normalizer",), lambda: check_choice("normalizers", normalizer))
-        combiner = self.attempt(("combiner",), lambda: check_choice("combiners", combiner))
+        normalizer = self.choice("normalizer", "none" if regression else "range")
+        combiner = self.choice("combiner", "mean" if regression else "sum")
         if regression and normalizer and component_class("normalizers", normalizer["type"]).rescales:
             self.refuse(
                 ("normalizer",), f"'{normalizer['type']}' would rescale the predicted values. Use 'none'."
