@@ -1,0 +1,1 @@
+"""XCSF beside the xcsf C library: python -m benchmarks.xcsf"""

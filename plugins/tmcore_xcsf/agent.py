@@ -1,0 +1,188 @@
+"""XCSF for reinforcement learning with discrete actions."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+import tmcore
+from tmcore import Agent, Array, DataError, Floats, Space, SpecError, State
+from tmcore_xcsf import environments
+from tmcore_xcsf.episodes import Stepper, learn_in_environment, learn_in_world, play_greedily
+from tmcore_xcsf.learner import RuleLearner
+from tmcore_xcsf.model import Model
+from tmcore_xcsf.settings import AgentSettings
+from tmcore_xcsf.spaces import declared_units, numbered, units_between
+from tmcore_xcsf.supervised import checked_numbers
+from tmcore_xcsf.worlds import World
+
+_LONGEST_EPISODE = 100_000
+
+
+def _whole(value: Any, name: str, least: int) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise SpecError(f"{name} is {value!r}, but it should be a whole number of at least {least}.")
+    return int(value)
+
+
+class XCSFAgent(RuleLearner, Agent[AgentSettings]):
+    """Evolve rules that each estimate the payoff of one action in one region of the observations.
+
+    >>> agent = XCSFAgent(condition="ternary", prediction="constant", pop_size=400, random_state=0)
+    >>> agent.learn("mux6", episodes=10_000).evaluate("mux6")["mean_return"]
+    1.0
+    """
+
+    _how_to_start = "Call learn, or prepare for your own loop."
+    _stepper: Stepper | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, like a saved agent, starts with a new episode."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_stepper"}
+
+    def _checked_labels(self, labels: Mapping[str, Any], space: Space) -> State:
+        first = labels.get("first_action", 0)
+        if len(space.outputs) != 1 or not isinstance(first, int) or abs(first) > 2**62:
+            raise ValueError("an agent has one output, and a whole number as its first action")
+        return {"first_action": first}
+
+    def _start(self, settings: AgentSettings, inputs: Any, shape: tuple[int, ...], actions: range) -> Model:
+        model = self._new_model(settings, inputs, units_between(["payoff"], [0], [1]), shape, len(actions))
+        self._model, self._labels = model, {"first_action": actions.start}
+        return model
+
+    def prepare(
+        self, environment: Any = None, *, inputs: int | None = None, actions: int | None = None
+    ) -> Self:
+        """Start afresh, for an environment's spaces, or for so many inputs (in ``input_range``) and actions."""
+        settings = self.settings
+        if environment is None:
+            names, count = numbered("x", _whole(inputs, "inputs", 1)), _whole(actions, "actions", 1)
+            if settings.input_range is None:
+                raise SpecError("Without an environment to read it from, set input_range.")
+            self._start(
+                settings,
+                declared_units(names, settings.input_range, "input_range"),
+                (len(names),),
+                range(count),
+            )
+            return self
+        if inputs is not None or actions is not None:
+            raise SpecError("Give prepare an environment, or inputs and actions, but not both.")
+        with environments.opened(environment) as opened:
+            choices, shape = environments.actions_of(opened), environments.shape_of(opened)
+            units = environments.input_units(opened, settings.input_range, self._seed(settings))
+        self._start(settings, units, shape, choices)
+        return self
+
+    def _steps(self) -> Stepper:
+        if self._stepper is None or self._stepper.model is not self._model:
+            self._stepper = Stepper(self._fitted(), self._labels["first_action"])
+        return self._stepper
+
+    def _limit_in(self, environment: Any, settings: AgentSettings) -> int:
+        """The most steps of an episode, once the environment is known to suit the rules."""
+        stepper = self._steps()
+        found = int(np.prod(environments.shape_of(environment))), environments.actions_of(environment)
+        if found != (len(stepper.model.space.inputs), stepper.actions):
+            raise DataError(
+                f"The environment has {found[0]} inputs and the actions {found[1]}, "
+                f"but the agent has {len(stepper.model.space.inputs)} and {stepper.actions}."
+            )
+        return settings.max_steps or (
+            environment.max_steps if isinstance(environment, World) else _LONGEST_EPISODE
+        )
+
+    def learn(self, environment: Any, episodes: int) -> Self:
+        """Learn for this many more episodes. With ``alternate``, every second one is greedy."""
+        settings, episodes = self.settings, _whole(episodes, "episodes", 0)
+        with environments.opened(environment) as opened:
+            if self._model is None:
+                self.prepare(opened)
+            self._steps().require_between_episodes("learn")
+            limit = self._limit_in(opened, settings)
+            self._model = self._current(settings)
+            learn = learn_in_world if isinstance(opened, World) else learn_in_environment
+            learn(self._steps(), opened, episodes, limit)
+        return self
+
+    def evaluate(self, environment: Any, episodes: int = 100, seed: int = 0) -> dict[str, float]:
+        """Play greedily without learning. In a maze, ``mean_excess_steps`` counts those beyond the fewest."""
+        episodes, seed, played = _whole(episodes, "episodes", 1), _whole(seed, "seed", 0), []
+        with environments.opened(environment) as opened:
+            limit = self._limit_in(opened, self.settings)
+            for start in np.random.default_rng(seed).integers(2**31, size=episodes).tolist():
+                played.append(play_greedily(self._steps(), opened, start, limit))
+                tmcore.advance(1 / episodes)
+        return {f"mean_{name}": float(np.mean([each[name] for each in played])) for name in played[0]}
+
+    def _observations(self, observations: Any) -> Array:
+        inputs = len(self._fitted().space.inputs)
+        if (
+            isinstance(observations, list | tuple)
+            and observations
+            and isinstance(observations[0], Mapping | tuple)
+        ):
+            observations = [environments.flatten(each) for each in observations]
+        array = checked_numbers(observations, "observations", allow_nd=True, ensure_2d=False)
+        if array[0].size != inputs:
+            raise DataError(
+                f"Give a batch of observations, {inputs} numbers in each. The shape is {array.shape}."
+            )
+        return array.reshape(len(array), inputs)
+
+    def action_values(self, observations: Any) -> Floats:
+        """Expected payoffs, shaped (observations, actions); minus infinity where no rule advocates an action."""
+        return self._fitted().predict(self._observations(observations), -np.inf)[:, :, 0]
+
+    def predict(self, observations: Any) -> Array:
+        """The best action for each observation; the first action if no rule matches."""
+        return np.asarray(self.action_values(observations).argmax(axis=1) + self._labels["first_action"])
+
+    def act(self, observation: Any, explore: bool = True) -> int:
+        """Choose an action in your own loop. Follow each call with ``observe``."""
+        return self._steps().act(observation, explore)
+
+    def observe(
+        self, reward: float, terminated: bool, truncated: bool = False, observation: Any = None
+    ) -> None:
+        """Learn from what the action led to. A truncated episode needs its last ``observation``."""
+        self._steps().observe(reward, terminated, truncated, observation)
+
+    def end_episode(self) -> None:
+        """Abandon the episode. Its last step is not learned from."""
+        self._steps().abandon()
+
+    def replay(
+        self,
+        observations: Any,
+        actions: Any,
+        rewards: Any,
+        next_observations: Any = None,
+        terminated: Any = None,
+    ) -> Self:
+        """Learn from recorded steps, between episodes. Without ``next_observations`` each ends an episode."""
+        stepper, rows = self._steps(), self._observations(observations)
+        stepper.require_between_episodes("replay")
+        payoffs = checked_numbers(rewards, "rewards", ensure_2d=False, dtype=np.float64, copy=True)
+        actions = checked_numbers(actions, "actions", ensure_2d=False)
+        if payoffs.shape != (len(rows),) or actions.shape != payoffs.shape:
+            raise DataError(
+                f"There should be one action and one reward for each of {len(rows)} observations."
+            )
+        if not np.isin(actions, stepper.actions).all():
+            raise DataError(f"The actions should be in {stepper.actions}.")
+        if next_observations is not None:
+            best = self.action_values(next_observations).max(axis=1)
+            if np.shape(terminated) != payoffs.shape or best.shape != payoffs.shape:
+                raise DataError("Each step needs its next observation, and whether it terminated.")
+            payoffs += self.settings.gamma * np.where(np.asarray(terminated, bool) | np.isinf(best), 0, best)
+        for row, action, payoff in zip(rows, actions.tolist(), payoffs.tolist(), strict=True):
+            stepper.replay(row, int(action), payoff)
+        return self
+
+    @property
+    def episodes_(self) -> int:
+        """How many episodes it has learned from."""
+        return self._fitted().done

@@ -1,0 +1,1 @@
+"""The built-in conditions, one to a file."""

@@ -1,0 +1,103 @@
+"""Boxes: an interval on each input."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from tmcore import Bits, Floats, Rules, Slots, Space
+from tmcore_xcsf.compiling import entry, inlined
+from tmcore_xcsf.conditions.listing import WORD, list_matches
+from tmcore_xcsf.conditions.regions import (
+    BOUNDS,
+    CENTRE_SPREAD,
+    FORM,
+    GROUP,
+    RATES,
+    Region,
+    RegionSettings,
+    inputs_of,
+    move_towards,
+    put_in_group,
+)
+from tmcore_xcsf.lanes import LANES, bits, index, load, spread
+
+
+class HyperrectangleSettings(RegionSettings):
+    form: Literal["csr", "ubr"] = Field("csr", description="A centre and a spread, or two unordered bounds.")
+
+
+@inlined
+def _interval(rules: Rules, rule: int, i: int) -> tuple[float, float]:
+    first, second = rules.rows[rule, RATES + i], rules.rows[rule, RATES + inputs_of(rules) + i]
+    if rules.params[FORM] == BOUNDS:
+        return (first if first < second else second), (first if first > second else second)
+    return first - second, first + second
+
+
+@entry
+def _index(rules: Rules, rule: int) -> None:
+    for i in range(inputs_of(rules)):
+        low, high = _interval(rules, rule, i)
+        put_in_group(rules, rule, i, low, high)
+
+
+class Hyperrectangle(Region[HyperrectangleSettings]):
+    """Match when every input lies in its interval."""
+
+    index = staticmethod(_index)
+
+    @property
+    def form(self) -> int:
+        return BOUNDS if self.settings.form == "ubr" else CENTRE_SPREAD
+
+    @staticmethod
+    @entry
+    def match(rules: Rules, count: int, x: Floats, out: Slots) -> int:
+        bounds, found, everywhere = rules.scratch, 0, spread(0.0) == 0.0
+        for first in range(0, count, WORD):
+            word = 0
+            for offset in range(0, min(WORD, count - first), GROUP):
+                left = right = everywhere
+                at = (first + offset) * 2 * len(x)
+                for i in range(len(x)):
+                    value = spread(x[i])
+                    left = left & (load(bounds, at) <= value) & (value <= load(bounds, at + GROUP))
+                    at += LANES
+                    right = right & (load(bounds, at) <= value) & (value <= load(bounds, at + GROUP))
+                    at += 2 * GROUP - LANES
+                word |= (bits(left) | bits(right) << LANES) << offset
+            found = list_matches(word, first, count, out, found)
+        return found
+
+    @staticmethod
+    @entry
+    def more_general(rules: Rules, general: Slots, specific: Slots, out: Bits) -> None:
+        for pair in range(len(out)):
+            contains = True
+            for i in range(inputs_of(rules)):
+                outer, inner = _interval(rules, general[pair], i), _interval(rules, specific[pair], i)
+                contains &= (outer[0] <= inner[0]) & (inner[1] <= outer[1])
+            out[pair] = contains
+
+    @staticmethod
+    @entry
+    def update(rules: Rules, chosen: Slots, x: Floats) -> None:
+        for position in range(len(chosen)):
+            rule = index(chosen[position])
+            move_towards(rules, rule, x)
+            _index(rules, rule)
+
+    def describe(self, row: Floats, space: Space) -> str:
+        """An end at or past that of the input's range is left out, since inputs are clipped to it."""
+        first, second = genes = row[RATES:].reshape(2, -1)
+        ends = np.sort(genes, axis=0) if self.form == BOUNDS else np.array([first - second, first + second])
+        tests = []
+        for name, scaled, (low, high) in zip(
+            space.inputs.names, ends.T, space.inputs.to_user(ends).T, strict=True
+        ):
+            if scaled[0] > 0 and scaled[1] < 1:
+                tests.append(f"{low:.6g} <= {name} <= {high:.6g}")
+            elif scaled[0] > 0 or scaled[1] < 1:
+                tests.append(f"{name} >= {low:.6g}" if scaled[0] > 0 else f"{name} <= {high:.6g}")
+        return " and ".join(tests) or "always"

@@ -1,0 +1,182 @@
+"""Strings of 0, 1 and #.
+
+A row holds a mutation rate, then two whole numbers for every 32 positions: the bits that are not #,
+and their values. For matching, ``scratch`` has a word for every 64 rules, position and input bit,
+which says who accepts that bit.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from tmcore import Bits, Condition, Floats, Layout, Rules, Settings, Slots, Space
+from tmcore_xcsf.chance import adapt_log_normal, below, new_rate
+from tmcore_xcsf.compiling import entry, helper, inlined
+from tmcore_xcsf.conditions.listing import WORD, list_matches
+from tmcore_xcsf.lanes import index
+from tmcore_xcsf.rule_fields import numbers, require_range, require_whole
+
+_BITS, _LENGTH, _P_DONT_CARE = range(3)
+_CHUNK = 32
+_SPECIFIC_BITS = 8
+
+
+class TernarySettings(Settings):
+    bits: int = Field(1, ge=1, le=16, description="Bits that each input is cut into.")
+    p_dontcare: float | None = Field(
+        None, ge=0, le=1, description="Chance of # in a new rule. With null: 0.5, or more in a long string."
+    )
+
+
+@inlined
+def _input_bit(x: Floats, i: int, bits: int, place: int) -> int:
+    level = min(int(x[i] * (1 << bits)), (1 << bits) - 1)
+    return level >> (bits - 1 - place) & 1
+
+
+@helper
+def _draw(rules: Rules, rule: int, x: Floats) -> None:
+    """A string that matches ``x``, or any string if ``x`` is empty."""
+    row, rng, bits = rules.rows[rule], rules.rng, int(rules.params[_BITS])
+    row[0] = new_rate(rng)
+    for position in range(int(rules.params[_LENGTH])):
+        if rng.random() >= rules.params[_P_DONT_CARE]:
+            bit = _input_bit(x, position // bits, bits, position % bits) if len(x) else below(rng, 2)
+            row[1 + position // _CHUNK * 2] += 1 << position % _CHUNK
+            row[2 + position // _CHUNK * 2] += bit << position % _CHUNK
+
+
+class Ternary(Condition[TernarySettings]):
+    """Match when every position is # or equals the input's bit."""
+
+    def _length(self, space: Space) -> int:
+        return len(space.inputs) * self.settings.bits
+
+    def layout(self, space: Space) -> Layout:
+        length, chance = self._length(space), self.settings.p_dontcare
+        params = [
+            self.settings.bits,
+            length,
+            max(0.5, 1 - _SPECIFIC_BITS / length) if chance is None else chance,
+        ]
+        chunks = -(-length // _CHUNK)
+        return Layout(1 + 2 * chunks, genes=1, params=params, scratch=length, scratch_per_rule=chunks)
+
+    @staticmethod
+    @entry
+    def randomize(rules: Rules, rule: int) -> None:
+        _draw(rules, rule, rules.params[:0])
+
+    @staticmethod
+    @entry
+    def cover(rules: Rules, rule: int, x: Floats, action: int) -> bool:
+        _draw(rules, rule, x)
+        return True
+
+    @staticmethod
+    @entry
+    def index(rules: Rules, rule: int) -> None:
+        row, words, length = rules.rows[rule], rules.scratch.view(np.int64), index(rules.params[_LENGTH])
+        place = rule % WORD
+        for position in range(length):
+            cares = int(row[1 + position // _CHUNK * 2]) >> position % _CHUNK & 1
+            value = int(row[2 + position // _CHUNK * 2]) >> position % _CHUNK & 1
+            for bit in range(2):
+                at = index(length + (rule // WORD * length + position) * 2 + bit)
+                words[at] = words[at] & ~(1 << place) | (1 - (cares & (value ^ bit))) << place
+
+    @staticmethod
+    @entry
+    def match(rules: Rules, count: int, x: Floats, out: Slots) -> int:
+        words, bits, found = rules.scratch.view(np.int64), index(rules.params[_BITS]), 0
+        length = len(x) * bits
+        for i in range(len(x)):
+            for place in range(bits):
+                words[index(i * bits + place)] = 2 * (i * bits + place) + _input_bit(x, i, bits, place)
+        for first in range(0, count, WORD):
+            word, accepting = -1, length + first // WORD * 2 * length
+            for position in range(length):
+                word &= words[index(accepting + words[position])]
+                if word == 0:
+                    break
+            found = list_matches(word, first, count, out, found)
+        return found
+
+    @staticmethod
+    @entry
+    def more_general(rules: Rules, general: Slots, specific: Slots, out: Bits) -> None:
+        rows = rules.rows
+        for pair in range(len(out)):
+            a, b, conflicts, differences = general[pair], specific[pair], 0, 0
+            for chunk in range(rows.shape[1] // 2):
+                at = index(1 + 2 * chunk)
+                cares, other_cares = int(rows[a, at]), int(rows[b, at])
+                conflicts |= cares & (~other_cares | int(rows[a, at + 1]) ^ int(rows[b, at + 1]))
+                differences |= cares ^ other_cares
+            out[pair] = (conflicts == 0) & (differences != 0)
+
+    @staticmethod
+    @entry
+    def cross(rules: Rules, first: int, second: int) -> bool:
+        a, b, length, drawn = rules.rows[first], rules.rows[second], int(rules.params[_LENGTH]), 0
+        for chunk in range(len(a) // 2):
+            swap = below(rules.rng, 1 << min(_CHUNK, length - chunk * _CHUNK))
+            drawn |= swap
+            for at in range(1 + 2 * chunk, 3 + 2 * chunk):
+                flips = (int(a[at]) ^ int(b[at])) & swap
+                a[at], b[at] = int(a[at]) ^ flips, int(b[at]) ^ flips
+        return drawn != 0
+
+    @staticmethod
+    @entry
+    def mutate(rules: Rules, rule: int) -> bool:
+        row, rng, changed = rules.rows[rule], rules.rng, False
+        row[0] = adapt_log_normal(rng, row[0])
+        for position in range(int(rules.params[_LENGTH])):
+            if rng.random() < row[0]:
+                at, bit = 1 + position // _CHUNK * 2, 1 << position % _CHUNK
+                cares = int(row[at]) ^ bit
+                row[at], row[at + 1] = cares, (int(row[at + 1]) | bit * below(rng, 2)) & cares
+                changed = True
+        return changed
+
+    def check(self, rows: Floats, space: Space) -> None:
+        require_range(rows[:, 0], 0, 1, "mutation rates")
+        sizes = np.minimum(_CHUNK, np.arange(self._length(space), 0, -_CHUNK))
+        require_whole(rows[:, 1:], 0, np.repeat(2.0**sizes - 1, 2), "packed symbols")
+
+    def _string(self, row: Floats, space: Space) -> str:
+        cares, values = (
+            (row[at::2].astype(np.int64)[:, None] >> np.arange(_CHUNK) & 1).ravel() for at in (1, 2)
+        )
+        return "".join(np.where(cares, np.where(values, "1", "0"), "#")[: self._length(space)])
+
+    def to_json(self, row: Floats, space: Space) -> dict[str, Any]:
+        return {"string": self._string(row, space), "mutation": row[:1].tolist()}
+
+    def from_json(self, data: Mapping[str, Any], row: Floats, space: Space) -> Floats:
+        string, length = data.get("string"), self._length(space)
+        if not isinstance(string, str) or len(string) != length or set(string) - set("01#"):
+            raise ValueError(f"'string' should be text with {length} of the symbols 0, 1 and #")
+        symbols = np.array(list(string + "#" * (-length % _CHUNK))).reshape(-1, _CHUNK)
+        row[:1] = numbers(data, "mutation", (1,), row[:1])
+        row[1::2], row[2::2] = (
+            flags @ 2.0 ** np.arange(_CHUNK) for flags in (symbols != "#", symbols == "1")
+        )
+        return row
+
+    def describe(self, row: Floats, space: Space) -> str:
+        """Leading bits are an interval; any other pattern is shown as it is."""
+        string, bits, units, tests = self._string(row, space), self.settings.bits, space.inputs, []
+        for i, name in enumerate(units.names):
+            symbols = string[i * bits : (i + 1) * bits]
+            if "#" in (prefix := symbols.rstrip("#")):
+                tests.append(f"{name} is {symbols}")
+            elif prefix:
+                ends = (int(prefix, 2) + np.arange(2)) / 2 ** len(prefix)
+                low, high = (f"{end:.6g}" for end in ends * units.span[i] + units.low[i])
+                inner = f"{name} >= {low}" if ends[1] == 1 else f"{low} <= {name} < {high}"
+                tests.append(f"{name} < {high}" if ends[0] == 0 else inner)
+        return " and ".join(tests) or "always"

@@ -1,0 +1,1 @@
+"""The compiled trial loop, and the population that it works on."""

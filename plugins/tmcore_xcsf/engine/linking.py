@@ -1,0 +1,119 @@
+"""Find the address of each kernel of a part, with a compiled bridge to those in plain Python."""
+
+import functools
+import inspect
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import is_jitted
+
+from tmcore import Action, Condition, Floats, PluginError, Prediction, RulePart, Rules, Space, require_memory
+from tmcore_xcsf.rule_fields import require_whole
+
+_TABLES: WeakValueDictionary[int, "Table"] = WeakValueDictionary()
+"""By the address of their ``params``, which is all that a bridge has to know them by."""
+
+
+class Table:
+    """One part, and its rows for every rule."""
+
+    def __init__(self, part: RulePart[Any], space: Space, slots: int, rng: np.random.Generator) -> None:
+        self.part, self.layout = part, part.layout(space)
+        self._require_memory(slots, self.layout.width)
+        self.rules = Rules.allocate(self.layout, slots, rng)
+        _TABLES[self.rules.params.ctypes.data] = self
+
+    def _require_memory(self, slots: int, width: int) -> None:
+        numbers = slots * (width + self.layout.scratch_per_rule) + self.layout.scratch
+        require_memory(8 * numbers, "The population", "Lower pop_size, or choose smaller parts.")
+
+    def needed_width(self, count: int) -> int:
+        wanted = self.rules.rows[:count, self.layout.memory].max(initial=0) if self.layout.grows else 0
+        return max(self.layout.width, int(wanted))
+
+    def widen(self, width: int, count: int) -> None:
+        """Make the rows at least this wide, keeping the first ``count``."""
+        old = self.rules.rows
+        if width > old.shape[1]:
+            width += width // 8
+            self._require_memory(len(old), width)
+            self.rules = self.rules._replace(rows=np.zeros((len(old), width)))
+            for new, row in zip(self.rules.rows, old[:count], strict=False):
+                used = min(
+                    len(row), int(row[self.layout.memory])
+                )  # pages that are never written cost no memory
+                new[:used] = row[:used]
+
+    def saved_rows(self, count: int) -> Floats:
+        saved = np.zeros((count, self.needed_width(count)))
+        saved[:, : self.rules.rows.shape[1]] = self.rules.rows[:count, : saved.shape[1]]
+        return saved
+
+    def take(self, rows: Floats, count: int, space: Space) -> None:
+        """Check rows from a file, and put them in place."""
+        layout, owner = self.layout, type(self.part).__name__
+        if rows.ndim != 2 or len(rows) != count or not np.isfinite(rows).all():
+            raise ValueError(f"{owner} should have a row of finite numbers for each of {count} rules")
+        width = rows.shape[1]
+        if width < layout.width or (width > layout.width and not layout.grows):
+            raise ValueError(f"{owner} has rows of {width} numbers, but its settings call for {layout.width}")
+        if layout.grows:
+            require_whole(rows[:, layout.memory], layout.memory + 1, width, "the width of a row")
+            if rows[np.arange(width) >= rows[:, layout.memory, None]].any():
+                raise ValueError("a row runs past its width")
+        self.part.check(rows, space)
+        self.widen(width, 0)
+        self.rules.rows[:count, :width] = rows
+
+    def address(self, name: str, signature: Any) -> int:
+        """Compile one of the part's kernels. Zero stands for one that it leaves out."""
+        function = getattr(self.part, name, None)
+        if function is None or any(function is getattr(base, name, None) for base in _INTERFACES):
+            return 0
+        if inspect.ismethod(function) and is_jitted(function.__func__):
+            raise PluginError(f"{type(self.part).__name__}.{name} is a kernel, so it needs @staticmethod.")
+        if not is_jitted(function):
+            function = _bridge(name, len(signature.args), signature.return_type)
+        compiled = function.get_compile_result(signature)
+        if types.unliteral(compiled.signature.return_type) != signature.return_type:
+            raise PluginError(
+                f"{type(self.part).__name__}.{name} returns {compiled.signature.return_type}, "
+                f"but it should return {signature.return_type}."
+            )
+        return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+_INTERFACES = (Condition, Action, Prediction)
+
+
+def _call_python(key: int, name: str, arguments: tuple[Any, ...]) -> int:
+    table = _TABLES[key]
+    return int(getattr(table.part, name)(table.rules, *arguments) or 0)
+
+
+@functools.cache
+def _bridge(name: str, arity: int, returns: Any) -> Any:
+    """A kernel with a part's signature, which takes the GIL and calls the part's method."""
+    gives_flag, gives_count = returns == types.boolean, returns == types.int64
+
+    @numba.njit
+    def forward(rules: Rules, arguments: tuple[Any, ...]) -> Any:
+        key = rules.params.ctypes.data
+        with numba.objmode(result="int64"):
+            result = _call_python(key, name, arguments)
+        if gives_flag:
+            return result != 0
+        if gives_count:
+            return result
+        return None
+
+    bridges = {
+        2: lambda rules, a: forward(rules, (a,)),
+        3: lambda rules, a, b: forward(rules, (a, b)),
+        4: lambda rules, a, b, c: forward(rules, (a, b, c)),
+        6: lambda rules, a, b, c, d, e: forward(rules, (a, b, c, d, e)),
+    }
+    return numba.njit(bridges[arity])

@@ -1,0 +1,80 @@
+"""From an input to its match set and prediction array."""
+
+from tmcore import Floats
+from tmcore_xcsf.chance import clip
+from tmcore_xcsf.compiling import helper
+from tmcore_xcsf.engine.native import Engine, call
+from tmcore_xcsf.engine.storage import admit, clear_row
+from tmcore_xcsf.lanes import index
+
+_FARTHEST = 1e6
+"""Scaled inputs stop here, so that no prediction overflows."""
+
+
+@helper
+def match(e: Engine, side: int, x: Floats) -> None:
+    """Scale ``x``, list the rules that match it in a set, and find their actions."""
+    inputs, clipped, low, span, members = e.inputs[side], e.clipped[side], e.low, e.span, e.sets[side]
+    for i in range(len(x)):
+        scaled = (x[i] - low[i]) / span[i]
+        inputs[i], clipped[i] = clip(scaled, -_FARTHEST, _FARTHEST), clip(scaled, 0.0, 1.0)
+    size = call(e.match, (e.conditions, e.clock.count, clipped, members))
+    if not 0 <= size <= e.clock.count:
+        raise ValueError("A condition's match must return how many rules it listed.")
+    e.sizes[side] = size
+    if e.settings.actions > 1:
+        call(e.act, (e.actor, members[:size], clipped, e.action))
+        action, highest = e.action, 0
+        for i in range(size):
+            highest = max(highest, index(action[members[i]]))
+        if highest >= e.settings.actions:
+            raise ValueError("A rule chose an action that the environment does not have.")
+
+
+@helper
+def cover(e: Engine, side: int) -> bool:
+    """Add a rule for each action that the match set lacks, and say whether any was added."""
+    members, present, actions, added = e.sets[side], e.flags, e.action, False
+    if e.settings.actions == 1 and e.sizes[side] > 0:
+        return False
+    for action in range(e.settings.actions):
+        present[action] = False
+    for i in range(e.sizes[side]):
+        present[actions[members[i]]] = True
+    for action in range(e.settings.actions):
+        if present[action]:
+            continue
+        rule, x = e.clock.count, e.clipped[side]
+        for part in range(3):
+            clear_row(e, part, rule)
+        if not call(e.cover_condition, (e.conditions, rule, x, action)):
+            continue
+        if e.actions.rows.shape[1] and not call(e.cover_action, (e.actions, rule, x, action)):
+            continue
+        call(e.randomize_prediction, (e.predictions, rule))
+        copies = 1.0
+        for i in range(e.sizes[side]):
+            copies += e.numerosity[members[i]]
+        admit(e, e.settings.init_error, e.settings.init_fitness, copies)
+        actions[rule], members[e.sizes[side]] = action, rule
+        e.sizes[side] += 1
+        added = True
+    return added
+
+
+@helper
+def predict_actions(e: Engine, side: int) -> None:
+    """Fill ``values`` with each action's fitness-weighted prediction, and ``support`` with its weight."""
+    size, values, support, outputs = e.sizes[side], e.values, e.support, e.outputs
+    members, fitness, actions = e.sets[side][:size], e.fitness, e.action
+    call(e.compute, (e.predictions, members, e.inputs[side], outputs[:size]))
+    for k in range(values.shape[1]):
+        for action in range(len(values)):
+            values[action, k] = support[action] = 0.0
+        for i in range(size):
+            rule = members[i]
+            values[actions[rule], k] += fitness[rule] * outputs[i, k]
+            support[actions[rule]] += fitness[rule]
+        for action in range(len(values)):
+            if support[action] > 0.0:
+                values[action, k] /= support[action]

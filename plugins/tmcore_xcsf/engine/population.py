@@ -1,0 +1,194 @@
+"""The arrays that hold a population, and the block through which the kernels reach them."""
+
+import threading
+import typing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+import tmcore
+from tmcore import Action, Condition, Floats, Layout, RulePart, Rules, Settings, Slots, Space, SpecError
+from tmcore_xcsf.compiling import entry
+from tmcore_xcsf.engine import fields, native
+from tmcore_xcsf.engine.fields import PARTS
+from tmcore_xcsf.engine.linking import Table
+from tmcore_xcsf.engine.storage import populate
+from tmcore_xcsf.rule_fields import require_range, require_whole
+from tmcore_xcsf.settings import EngineSettings, Loss
+
+_BYTES_PER_RULE = 160
+
+
+class _NoAction(RulePart[Settings]):
+    """Stands in where there is one action, or the condition chooses."""
+
+    fixed = True
+
+    def layout(self, space: Space) -> Layout:
+        return Layout(width=0)
+
+    @staticmethod
+    @entry
+    def randomize(rules: Rules, rule: int) -> None:
+        pass
+
+
+class Population:
+    """``stats[name]`` and ``tables[part].rules.rows`` hold the rules, in their first ``count`` places."""
+
+    def __init__(self, settings: EngineSettings, space: Space, rng: np.random.Generator) -> None:
+        self.settings, self.space, self.rng = settings, space, rng
+        if settings.pop_size < space.actions:
+            raise SpecError(
+                f"pop_size is {settings.pop_size}, but there are {space.actions} actions to cover."
+            )
+        self.condition: Condition[Any] = tmcore.build("conditions", settings.condition)
+        action = getattr(settings, "action", {"type": "integer"})
+        if self.condition.gives_action and action["type"] != "integer":
+            raise SpecError(
+                f"The condition '{settings.condition['type']}' chooses the action, so set no action."
+            )
+        acts = space.actions > 1 and not self.condition.gives_action
+        self.action: Action[Any] | _NoAction = tmcore.build("actions", action) if acts else _NoAction()
+        parts = self.condition, self.action, tmcore.build("predictions", settings.prediction)
+        slots = settings.pop_size + max(space.actions, settings.children + 1) + 2  # two hold children
+        needed = slots * (_BYTES_PER_RULE + 8 * len(space.outputs))
+        tmcore.require_memory(needed, "The population", "Lower pop_size.")
+        self.tables = {name: Table(part, space, slots, rng) for name, part in zip(PARTS, parts, strict=True)}
+        self.choices = {"condition": settings.condition, "prediction": settings.prediction}
+        self.choices |= {"action": action} if acts else {}
+        self.clock: Any = np.zeros(1, fields.CLOCK)[0]
+        self.clock["system_error"] = settings.e0
+        self.buffers = self._allocate(len(self.tables["condition"].rules.rows))
+        self.stats: dict[str, Floats] = {name: self.buffers[name] for name in fields.STATS}
+        self._block = np.zeros(native.BLOCK_WORDS, np.int64)
+        self._address, self.lock = 0, threading.RLock()
+
+    def _settings_record(self) -> Any:
+        settings, record = self.settings, np.zeros(1, fields.SETTINGS)[0]
+        subsumes = self.action.fixed and not self.condition.gives_action
+        values = dict(settings) | {
+            "loss": typing.get_args(Loss).index(settings.loss),
+            "tournament": settings.selection == "tournament",
+            "ea_subsumption": settings.ea_subsumption and subsumes,
+            "set_subsumption": settings.set_subsumption and subsumes,
+            "actions": self.space.actions,
+            "conditions_learn": self.condition.learns,
+        }
+        for name in values.keys() & fields.SETTINGS.names:
+            record[name] = values[name]
+        return record
+
+    def _allocate(self, slots: int) -> dict[str, Any]:
+        space, layouts = self.space, [table.layout for table in self.tables.values()]
+        inputs, outputs = len(space.inputs), len(space.outputs)
+        stats = np.zeros((len(fields.STATS) + 1, slots + 8))  # a stride of 2**n would crowd the cache
+        return dict(zip((*fields.STATS, "digest"), stats, strict=True)) | {
+            "settings": self._settings_record(),
+            "clock": self.clock,
+            "rng": self.rng,
+            "layouts": np.array([(each.genes, each.memory, each.grows) for each in layouts], np.int64),
+            "stats": stats,
+            "past": np.zeros((slots, 2, layouts[-1].memory)),
+            "sets": np.zeros((3, slots), np.uint32),
+            "sizes": np.zeros(3, np.int64),
+            "pairs": np.zeros((2, slots), np.uint32),
+            "flags": np.zeros(slots, np.bool_),
+            "low": np.array(space.inputs.low),
+            "span": np.array(space.inputs.span),
+            "target": np.zeros(outputs),
+            "outputs": np.zeros((slots, outputs)),
+            "values": np.zeros((space.actions, outputs)),
+            "support": np.zeros(space.actions),
+            **{name: np.zeros(slots, np.uint32) for name in ("action", "dead")},
+            **{name: np.zeros(slots) for name in ("rates", "work")},
+            **{name: np.zeros((3, inputs)) for name in ("inputs", "clipped")},
+        }
+
+    @property
+    def count(self) -> int:
+        return int(self.clock["count"])
+
+    def rows(self, part: str) -> Floats:
+        return self.tables[part].rules.rows[: self.count]
+
+    def ready(self) -> int:
+        """The address to give a kernel. The first call compiles; any call may first widen the rows."""
+        if not self._address or self.clock["too_narrow"]:
+            with self.lock:
+                for table in self.tables.values():
+                    table.widen(table.needed_width(self.count), self.count)
+                self.clock["too_narrow"] = 0
+                self._bind()
+                if not self._address:
+                    populate(self._block.ctypes.data, 0)
+                    self._address = self._block.ctypes.data
+        return self._address
+
+    def _bind(self) -> None:
+        actor = "condition" if self.condition.gives_action else "action"
+        owners = {"act": actor, "compute": "prediction"}
+        addresses = []
+        for name in fields.KERNELS:
+            role, _, part = name.rpartition("_")
+            if part not in PARTS:
+                role, part = name, owners.get(name, "condition")
+            unused = name == "update_condition" and not self.condition.learns
+            unused |= role == "size" and not self.settings.compaction
+            unused |= role == "more_general" and not (
+                self.settings.ea_subsumption or self.settings.set_subsumption
+            )
+            addresses.append(0 if unused else self.tables[part].address(role, fields.KERNELS[name]))
+        rules: dict[str, Rules] = {f"{name}s": table.rules for name, table in self.tables.items()}
+        views = {"actor": rules[f"{actor}s"], "rows": tuple(each.rows for each in rules.values())}
+        data = self.buffers | rules | views
+        native.fill_block(self._block.ctypes.data, (*(data[name] for name in fields.DATA), *addresses))
+
+    def fill_at_random(self) -> None:
+        populate(self.ready(), self.settings.pop_size - int(self.clock["micro"]))
+
+    def take(self, rows: Mapping[str, Floats], stats: Mapping[str, Floats]) -> None:
+        """Check these rules, and make them the whole of a new population. Raises ``ValueError``."""
+        count = len(stats["numerosity"])
+        for name in fields.STATS:
+            if stats[name].shape != (count,):
+                raise ValueError(f"there should be one {name} for each of {count} rules")
+        require_range(stats["error"], 0, 1e300, "'error'")
+        require_range(stats["fitness"], 1e-200, 1e15, "'fitness'")
+        require_range(stats["set_size"], 1e-3, 1e15, "'set_size'")
+        require_whole(stats["numerosity"], 1, 1e15, "'numerosity'")
+        for name in ("experience", "stamp", "born", "hits"):
+            require_whole(stats[name], 0, 1e18, f"a rule's count ({name})")
+        if (copies := int(stats["numerosity"].sum())) > self.settings.pop_size:
+            raise ValueError(
+                f"the rules have {copies} copies in all, but pop_size is {self.settings.pop_size}"
+            )
+        for name, table in self.tables.items():
+            table.take(rows[name], count, self.space)
+        for name in fields.STATS:
+            self.stats[name][:count] = stats[name]
+        self.clock["count"], self.clock["micro"] = count, copies
+
+    @contextmanager
+    def reading(self) -> Iterator[int]:
+        """Gives the address for ``predict_rows``. Carried state starts from zero, and is put back after."""
+        with self.lock:
+            address = self.ready()
+            memories = [
+                self.rows(name)[:, : t.layout.memory] for name, t in self.tables.items() if t.layout.memory
+            ]
+            kept = [memory.copy() for memory in memories]
+            for memory in memories:
+                memory[:] = 0
+            try:
+                yield address
+            finally:
+                for memory, before in zip(memories, kept, strict=True):
+                    memory[:] = before
+
+    def last_read(self) -> Slots:
+        """The rules that matched the last row that was predicted."""
+        matched: Slots = self.buffers["sets"][fields.READING, : self.buffers["sizes"][fields.READING]]
+        return matched

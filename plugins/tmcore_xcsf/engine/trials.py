@@ -1,0 +1,183 @@
+"""Whole trials, as Python calls them. Each takes the address of the engine's block."""
+
+import math
+
+from tmcore import Array, Floats
+from tmcore_xcsf.chance import below
+from tmcore_xcsf.compiling import entry, helper
+from tmcore_xcsf.engine.deletion import delete_excess
+from tmcore_xcsf.engine.evolution import evolve
+from tmcore_xcsf.engine.fields import READING
+from tmcore_xcsf.engine.matching import cover, match, predict_actions
+from tmcore_xcsf.engine.native import Engine, engine_at
+from tmcore_xcsf.engine.storage import forget
+from tmcore_xcsf.engine.subsumption import subsume_set
+from tmcore_xcsf.engine.updating import update_set
+from tmcore_xcsf.lanes import index
+
+_COVER_ROUNDS = 100
+CHOOSE = -1
+
+
+@helper
+def _set_training(e: Engine, training: bool) -> None:
+    e.conditions.trial.training = e.actions.trial.training = e.predictions.trial.training = training
+
+
+@helper
+def _form_match_set(e: Engine, x: Floats) -> None:
+    side, hits = e.clock.side, e.hits
+    match(e, side, x)
+    members = e.sets[side]
+    for i in range(e.sizes[side]):
+        hits[members[i]] += 1.0
+    e.clock.seen += 1
+    for _ in range(_COVER_ROUNDS):
+        if not cover(e, side):
+            break
+        delete_excess(e)
+    e.clock.matched_sum += e.sizes[side]
+    e.clock.matches += 1
+
+
+@helper
+def _learn(e: Engine, side: int, explore: bool) -> None:
+    if e.sizes[side] > 0:
+        update_set(e, side)
+        if e.settings.set_subsumption:
+            subsume_set(e, side)
+            delete_excess(e)
+    if explore:
+        evolve(e, side)
+        delete_excess(e)
+
+
+@entry
+def fit_rows(address: int, x: Floats, y: Floats) -> int:
+    """One supervised trial for each row. Returns how many ran: it stops early for wider rows."""
+    e = engine_at(address)
+    _set_training(e, True)
+    for row in range(len(x)):
+        for k in range(y.shape[1]):
+            e.target[k] = y[row, k]
+        _form_match_set(e, x[row])
+        _learn(e, e.clock.side, True)
+        if e.clock.too_narrow:
+            return row + 1
+    return len(x)
+
+
+@entry
+def predict_rows(address: int, x: Floats, out: Floats) -> None:
+    """Fill ``out``, shaped (rows, actions, outputs), wherever a rule matches."""
+    e = engine_at(address)
+    _set_training(e, False)
+    for row in range(len(x)):
+        match(e, READING, x[row])
+        predict_actions(e, READING)
+        for action in range(out.shape[1]):
+            for k in range(out.shape[2] if e.support[action] > 0.0 else 0):
+                out[row, action, k] = e.values[action, k]
+
+
+@helper
+def _reinforce(e: Engine, side: int, payoff: float, explore: bool) -> None:
+    """Update an action set. Predictions with a memory learn from the one they had at the time."""
+    rows, past, members = e.predictions.rows, e.past, e.sets[side]
+    for column in range(past.shape[2]):
+        for i in range(e.sizes[side]):
+            rule = members[i]
+            rows[rule, column], past[rule, side, column] = past[rule, side, column], rows[rule, column]
+    e.target[0] = payoff
+    _learn(e, side, explore)
+    for column in range(past.shape[2]):
+        for i in range(e.sizes[side]):
+            rows[members[i], column] = past[members[i], side, column]
+
+
+@helper
+def _choose(e: Engine, at_random: bool) -> int:
+    """The best action of those in the match set, with ties broken at random; or any of them."""
+    chosen, ties, best = 0, 0, 0.0
+    for action in range(e.settings.actions):
+        if e.support[action] > 0.0:
+            value = 0.0 if at_random else e.values[action, 0]
+            if ties == 0 or value > best:
+                chosen, ties, best = action, 1, value
+            elif value == best:
+                ties += 1
+                chosen = action if below(e.rng, ties) == 0 else chosen
+    return chosen
+
+
+@entry
+def decide(address: int, x: Floats, explore: bool, action: int) -> int:
+    """Form the action set for ``action``, or ``CHOOSE`` one, and update the step before."""
+    e = engine_at(address)
+    clock, side = e.clock, e.clock.side
+    _set_training(e, explore)
+    if not clock.has_previous:
+        e.sizes[1 - side] = 0
+        forget(e, 0, clock.count)
+    _form_match_set(e, x)
+    members, actions, kept = e.sets[side], e.action, 0
+    for column in range(e.past.shape[2]):
+        for i in range(e.sizes[side]):
+            e.past[members[i], side, column] = e.predictions.rows[members[i], column]
+    predict_actions(e, side)
+    best = _choose(e, False)
+    payoff = clock.reward + e.settings.gamma * e.values[best, 0]
+    if action == CHOOSE:
+        action = _choose(e, explore) if explore and e.rng.random() < e.settings.p_explore else best
+    for i in range(e.sizes[side]):
+        members[index(kept)] = members[i]
+        kept += actions[members[i]] == action
+    e.sizes[side] = kept
+    if clock.has_previous:
+        _reinforce(e, 1 - side, payoff, explore)
+    return action
+
+
+@entry
+def reward(address: int, amount: float, terminated: bool, explore: bool) -> None:
+    """Close the step that ``decide`` opened."""
+    e = engine_at(address)
+    clock = e.clock
+    if terminated:
+        _set_training(e, explore)
+        _reinforce(e, clock.side, amount, explore)
+    clock.reward, clock.has_previous, clock.side = amount, not terminated, 1 - clock.side
+
+
+@entry
+def play(address: int, world: tuple[Floats, Array, Floats], limit: int, episodes: Array) -> int:
+    """Learn in a world of tables: each state's observation, and each action's next state and reward.
+
+    A next state of -1 ends the episode. Each row of ``episodes`` has the state, whether to explore, the
+    steps and the return so far, and is kept up to date. Returns how many ended: it stops early for wider rows.
+    """
+    e = engine_at(address)
+    observations, following, rewards = world
+    for number in range(len(episodes)):
+        episode = episodes[number]
+        while episode.state >= 0:
+            if e.clock.too_narrow:
+                return number
+            action = decide(address, observations[episode.state], episode.explore, CHOOSE)
+            if episode.steps == limit:  # that step only gave the one before it a value
+                e.clock.has_previous = 0
+                break
+            amount, episode.state = rewards[episode.state, action], following[episode.state, action]
+            reward(address, amount, episode.state < 0, episode.explore)
+            episode.steps += 1
+            episode.total += amount
+    return len(episodes)
+
+
+@entry
+def all_finite(x: Floats) -> bool:
+    """Several times as quick as numpy on one observation."""
+    finite = True
+    for i in range(len(x)):
+        finite &= math.isfinite(x[i])
+    return finite

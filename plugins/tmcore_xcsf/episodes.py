@@ -1,0 +1,148 @@
+"""An agent's episodes: step by step, in any environment, or compiled in a built-in world."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import tmcore
+from tmcore import Array, DataError, Floats, TmcoreError
+from tmcore_xcsf.engine import trials
+from tmcore_xcsf.environments import flatten
+from tmcore_xcsf.model import Model
+from tmcore_xcsf.pacing import Pace
+from tmcore_xcsf.spaces import LARGEST
+from tmcore_xcsf.worlds import World
+
+_EPISODE = np.dtype([("state", "i8"), ("explore", "?"), ("steps", "i8"), ("total", "f8")], align=True)
+_STEPS_BETWEEN_CHECKS = 256
+_CHUNK_VALUES = 2**14
+
+
+class Stepper:
+    """Keeps the calls of an episode in order, and counts the episodes."""
+
+    def __init__(self, model: Model, first_action: int) -> None:
+        self.model, self.actions = model, range(first_action, first_action + model.space.actions)
+        self.settings: Any = model.settings
+        self._population, self._inputs = model.population, len(model.space.inputs)
+        self._acted, self._explore, self._steps, self._total = False, False, 0, 0.0
+
+    def checked(self, observation: Any) -> Floats:
+        try:
+            x = flatten(observation)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"An observation should be numbers: {error}") from None
+        if len(x) != self._inputs:
+            raise DataError(f"The observation has {len(x)} numbers, but the agent reads {self._inputs}.")
+        if not trials.all_finite(x):
+            raise DataError("The observation has NaN or infinity in it.")
+        return x
+
+    def require_between_episodes(self, call: str) -> None:
+        if self._acted or self._steps:
+            raise TmcoreError(f"{call} was called during an episode. Finish it, or call end_episode first.")
+
+    def act(self, observation: Any, explore: bool) -> int:
+        if self._acted:
+            raise TmcoreError("act was called twice in a row. Call observe with the first action's reward.")
+        x, explore = self.checked(observation), bool(explore)
+        action = trials.decide(self._population.ready(), x, explore, trials.CHOOSE)
+        self._acted, self._explore = True, explore
+        return self.actions[action]
+
+    def observe(self, reward: float, terminated: bool, truncated: bool, observation: Any) -> None:
+        if not self._acted:
+            raise TmcoreError("observe was called with no action waiting. Call act first.")
+        try:
+            reward = float(reward)
+        except (TypeError, ValueError):
+            raise DataError(f"The reward should be a number, but it is {reward!r}.") from None
+        if not abs(reward) <= LARGEST:
+            raise DataError(f"The reward is {reward}, but it should be finite and within ±{LARGEST:g}.")
+        if truncated and not terminated and observation is None:
+            raise DataError(
+                "A truncated episode needs its last observation, to value what would have followed."
+            )
+        last = self.checked(observation) if truncated and not terminated else None
+        trials.reward(self._population.ready(), reward, bool(terminated), self._explore)
+        self._acted, self._steps, self._total = False, self._steps + 1, self._total + reward
+        if last is not None:
+            trials.decide(self._population.ready(), last, self._explore, trials.CHOOSE)
+        if terminated or truncated:
+            self._count_episode()
+
+    def abandon(self) -> None:
+        self._population.clock["has_previous"] = 0
+        self._acted, self._steps, self._total = False, 0, 0.0
+
+    def replay(self, observation: Any, action: int, payoff: float) -> None:
+        trials.decide(self._population.ready(), flatten(observation), True, action - self.actions.start)
+        trials.reward(self._population.ready(), payoff, True, True)
+
+    def _count_episode(self) -> None:
+        if not (self._explore and self.settings.alternate):
+            self.model.totals += (1, self._total, self._steps)
+        self.abandon()
+        self.count_episodes(1)
+
+    def count_episodes(self, count: int) -> None:
+        model = self.model
+        model.done += count
+        if model.done % self.settings.report_every == 0:
+            means = model.totals[1:] / model.totals[0] if model.totals[0] else (math.nan, math.nan)
+            model.history.record(model.population, model.done, *means)
+            model.totals[:] = 0
+
+    def explores(self, episode: int | Array) -> Any:
+        return (episode % 2 == 0) | (not self.settings.alternate)
+
+
+def learn_in_environment(stepper: Stepper, environment: Any, episodes: int, limit: int) -> None:
+    """Each episode gets its own seed, above those that evaluation uses."""
+    model = stepper.model
+    try:
+        for _ in range(episodes):
+            observation, _ = environment.reset(seed=int(2**31 * (1 + model.sampler.random())))
+            explore = stepper.explores(model.done)
+            for step in range(1, limit + 1):
+                observation, reward, terminated, truncated, _ = environment.step(
+                    stepper.act(observation, explore)
+                )
+                stepper.observe(reward, terminated, truncated or step == limit, observation)
+                if terminated or truncated:
+                    break
+                if step % _STEPS_BETWEEN_CHECKS == 0:
+                    tmcore.advance(0)
+            tmcore.advance(1 / episodes)
+    finally:
+        stepper.abandon()
+
+
+def learn_in_world(stepper: Stepper, world: World, episodes: int, limit: int) -> None:
+    model, settings, pace = stepper.model, stepper.settings, Pace(_CHUNK_VALUES // world.inputs)
+    end, every = model.done + episodes, settings.report_every
+    while model.done < end:
+        count = pace.next(end - model.done, every - model.done % every)
+        batch, played = np.zeros(count, _EPISODE), 0
+        tables, batch["state"] = world.draw(model.sampler, count)
+        batch["explore"] = stepper.explores(model.done + np.arange(count))
+        while played < count:
+            played += trials.play(model.population.ready(), tables, limit, batch[played:])
+        scored = batch[~batch["explore"]] if settings.alternate else batch
+        model.totals += len(scored), scored["total"].sum(), scored["steps"].sum()
+        stepper.count_episodes(count)
+        tmcore.advance(count / episodes)
+
+
+def play_greedily(stepper: Stepper, environment: Any, seed: int, limit: int) -> dict[str, float]:
+    observation, start = environment.reset(seed=seed)
+    values, total, steps, over = np.empty((1, len(stepper.actions), 1)), 0.0, 0, False
+    with stepper.model.population.reading() as address:
+        while not over and steps < limit:
+            values[:] = -np.inf
+            trials.predict_rows(address, stepper.checked(observation)[None], values)
+            observation, reward, terminated, truncated, _ = environment.step(stepper.actions[values.argmax()])
+            total, steps, over = total + float(reward), steps + 1, terminated or truncated
+    excess = {"excess_steps": steps - start["shortest_path"]} if "shortest_path" in start else {}
+    return {"return": total, "steps": steps} | excess

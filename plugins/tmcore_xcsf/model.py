@@ -1,0 +1,132 @@
+"""All that an XCSF learner has learned, and its saved form."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from tmcore import Array, Bits, DataError, Floats, Space, State, TmcoreError
+from tmcore_xcsf.engine.fields import PARTS, STATS
+from tmcore_xcsf.engine.population import Population
+from tmcore_xcsf.engine.trials import predict_rows
+from tmcore_xcsf.history import History
+from tmcore_xcsf.rule_fields import numbers, require_range, require_whole
+from tmcore_xcsf.settings import AgentSettings, EngineSettings
+from tmcore_xcsf.spaces import restore_space, space_state
+
+_SAVED_CLOCK = ("time", "seen", "updates", "matches", "system_error", "loss_sum", "matched_sum")
+_CHUNK_VALUES, _CHUNK_ROWS = 2**18, 256
+
+
+def _stream_state(rng: np.random.Generator) -> Array:
+    """PCG64's two 128-bit numbers, and the half of a draw that it may be holding."""
+    state = rng.bit_generator.state
+    halves = [*divmod(state["state"]["state"], 2**64), *divmod(state["state"]["inc"], 2**64)]
+    return np.array([*halves, state["has_uint32"], state["uinteger"]], np.uint64)
+
+
+def _restore_stream(rng: np.random.Generator, saved: Any) -> None:
+    state_high, state_low, step_high, step_low, holding, held = map(int, saved)
+    if step_low % 2 == 0:  # an even step could repeat one number for ever
+        raise ValueError("the random stream is damaged")
+    numbers = {"state": state_high << 64 | state_low, "inc": step_high << 64 | step_low}
+    rng.bit_generator.state = {
+        "bit_generator": "PCG64",
+        "state": numbers,
+        "has_uint32": holding,
+        "uinteger": held,
+    }
+
+
+@contextmanager
+def refusing(what: str) -> Iterator[None]:
+    """Turn whatever malformed data raises into a ``DataError``."""
+    try:
+        yield
+    except TmcoreError:
+        raise
+    except KeyError as error:
+        raise DataError(f"{what}: {error} is missing.") from None
+    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
+        raise DataError(f"{what}: {error}.") from None
+
+
+class Model:
+    """A population, with the stream that picks its rows or episodes, its history and its running totals."""
+
+    def __init__(self, settings: EngineSettings, space: Space) -> None:
+        self.settings, self.space = settings, space
+        rules, self.sampler = np.random.default_rng(settings.random_state).spawn(2)
+        self.population = Population(settings, space, rules)
+        agent = isinstance(settings, AgentSettings)
+        self.history = History(
+            ("episodes", "mean_return", "mean_steps") if agent else ("trials", "validation_loss")
+        )
+        self.done = 0
+        """Trials, or for an agent episodes."""
+        self.totals = np.zeros(3 if agent else 1 + len(space.outputs))
+        """A count and sums: of the scaled targets, or of the returns and steps since the last report."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.restore, (self.settings, self.get_state())
+
+    def reseed(self, random_state: int) -> None:
+        fresh = np.random.default_rng(random_state).spawn(2)
+        for stream, source in zip((self.population.rng, self.sampler), fresh, strict=True):
+            stream.bit_generator.state = source.bit_generator.state
+
+    def predict(self, x: Array, unmatched: Floats | float) -> Floats:
+        """Scaled values shaped (rows, actions, outputs), for flattened rows in the user's units."""
+        out = np.full((len(x), self.space.actions, len(self.space.outputs)), unmatched, np.float64)
+        step = int(np.clip(_CHUNK_VALUES // x.shape[1], 1, _CHUNK_ROWS))
+        with self.population.reading() as address:
+            for at in range(0, len(x), step):
+                predict_rows(address, np.array(x[at : at + step], np.float64, order="C"), out[at : at + step])
+        return out
+
+    def matches(self, x: Floats, rules: Array) -> Bits:
+        """Which of these rules match each row, shaped (rows, rules)."""
+        out, matched = np.empty((1, self.space.actions, len(self.space.outputs))), []
+        with self.population.reading() as address:
+            for row in x:
+                predict_rows(address, row[None], out)
+                flags = np.zeros(self.population.count, np.bool_)
+                flags[self.population.last_read()] = True
+                matched.append(flags[rules])
+        return np.array(matched)
+
+    def get_state(self) -> State:
+        population, count = self.population, self.population.count
+        with population.lock:
+            rows = {name: table.saved_rows(count) for name, table in population.tables.items()}
+        return {
+            "space": space_state(self.space),
+            "rows": rows,
+            "stats": {name: values[:count].copy() for name, values in population.stats.items()},
+            "clock": {name: population.clock[name].item() for name in _SAVED_CLOCK},
+            "streams": np.array([_stream_state(population.rng), _stream_state(self.sampler)]),
+            "history": self.history.get_state(),
+            "done": self.done,
+            "totals": self.totals.copy(),
+        }
+
+    @classmethod
+    def restore(cls, settings: EngineSettings, state: State) -> Self:
+        with refusing("The saved rules are damaged"):
+            model = cls(settings, restore_space(state["space"], settings.stateful))
+            population = model.population
+            population.take(
+                {name: np.asarray(state["rows"][name], np.float64) for name in PARTS},
+                {name: np.asarray(state["stats"][name], np.float64) for name in STATS},
+            )
+            for name in _SAVED_CLOCK:
+                require_range(value := numbers(state["clock"], name, ()), -1e300, 1e300, f"'{name}'")
+                population.clock[name] = float(value)
+            for stream, saved in zip((population.rng, model.sampler), state["streams"], strict=True):
+                _restore_stream(stream, saved)
+            model.history.set_state(state["history"])
+            require_whole(done := numbers(state, "done", ()), 0, 1e18, "'done'")
+            model.done, model.totals = int(done), numbers(state, "totals", model.totals.shape)
+            require_range(model.totals, -1e300, 1e300, "'totals'")
+        return model

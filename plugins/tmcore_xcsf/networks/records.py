@@ -1,0 +1,103 @@
+"""How a network is laid out in ``params``, in ``scratch`` and in a row.
+
+A layer is one *stage*; a recurrent layer is two. Every stage turns channels into channels, each with a
+fixed number of positions: one, unless it is an image. ``params`` holds a ``NETWORK``, a ``STAGE`` for
+each stage, and the windows of the image stages. A row holds its memory, the width that it needs, six
+mutation rates for each stage, ``GENES`` for each stage, and then the neurons in order. A neuron is its
+weights padded to a multiple of four, their velocities if it trains, its bias and the bias's velocity.
+A weight of exactly zero is a missing connection.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from tmcore import Floats
+from tmcore_xcsf.compiling import inlined
+from tmcore_xcsf.lanes import LANES, index
+
+DENSE, LSTM, CONVOLUTION, SOFTMAX, DROPOUT, NOISE, MAX_POOL, MEAN_POOL = range(8)
+"""Those up to ``CONVOLUTION`` have weights. Upsampling is a mean over windows of one."""
+RATES = 6
+NONE = -1
+
+
+def _record(integers: str, floats: str = "") -> np.dtype[np.void]:
+    return np.dtype([(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()])
+
+
+NETWORK = _record("stages channels outputs actions memory genes neurons out deltas spare first_trained")
+"""``memory``, ``genes`` and ``neurons`` are columns. In ``scratch``, ``out`` has the outputs, a value's
+delta lies ``deltas`` further on, and ``spare`` has room for a copy of a row."""
+STAGE = _record(
+    "kind gates window in_positions positions channel_step windows units max_units max_growth follows "
+    "recalls remembers activation gate_activation trains source out sums patch cells "
+    "evolve_eta evolve_units evolve_connections evolve_weights evolve_activation "
+    "channels columns start",
+    "eta eta_min momentum decay probability scale",
+)
+"""Each output position reads a ``window`` of every channel; ``windows`` is where ``params`` lists them.
+``recalls`` and ``remembers`` are memory columns. ``source`` to ``cells`` are places in ``scratch``.
+``channels``, ``columns`` and ``start`` describe the rule that ``measure`` saw last."""
+GENES = _record("", "units activation eta")
+NETWORK_WORDS, STAGE_WORDS, GENE_WORDS = len(NETWORK), len(STAGE), len(GENES)
+
+
+def _viewer(dtype: np.dtype[np.void]) -> Any:
+    """Makes ``view(array, at)``: the numbers from ``at`` on, as a record."""
+    record = numba.from_dtype(dtype)
+
+    def view(_: Any, array: Any, at: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            data = context.make_array(array)(context, builder, args[0]).data
+            return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(record))
+
+        return record(array, types.intp), emit
+
+    return intrinsic(view)
+
+
+network_of, _stage_at, _genes_at = _viewer(NETWORK), _viewer(STAGE), _viewer(GENES)
+
+
+@inlined
+def stage_of(params: Floats, number: int) -> Any:
+    return _stage_at(params, NETWORK_WORDS + number * STAGE_WORDS)
+
+
+@inlined
+def genes_of(params: Floats, row: Floats, number: int) -> Any:
+    return _genes_at(row, network_of(params, 0).genes + number * GENE_WORDS)
+
+
+@inlined
+def stride_of(columns: int) -> int:
+    return int(index((columns + LANES - 1) & -LANES))
+
+
+@inlined
+def bias_of(stage: Any, columns: int) -> int:
+    """Where a neuron's bias lies, from its first weight. The next neuron starts ``LANES`` after that."""
+    return int(index(stride_of(columns) * (1 + stage.trains)))
+
+
+@inlined
+def measure(params: Floats, row: Floats, grown: bool) -> int:
+    """Note each stage's size and place in this row, and return where the last ends.
+
+    With ``grown``, do so for the largest child that the rule can have.
+    """
+    network = network_of(params, 0)
+    channels, at = network.channels, network.neurons
+    for number in range(network.stages):
+        stage = stage_of(params, number)
+        stage.channels, stage.start = channels, at
+        if stage.kind <= CONVOLUTION:
+            units = int(genes_of(params, row, number).units)
+            units = min(units + stage.max_growth, stage.max_units) if grown else units
+            stage.columns = channels * stage.window + (units if stage.recalls != NONE else 0)
+            channels, at = units, at + units * stage.gates * (bias_of(stage, stage.columns) + LANES)
+    return int(at)

@@ -1,0 +1,55 @@
+"""A network as a prediction, trained by stochastic gradient descent and evolved too."""
+
+from pydantic import Field
+
+from tmcore import Floats, Prediction, Rules, Slots, Space
+from tmcore_xcsf.compiling import entry, inlined
+from tmcore_xcsf.lanes import index
+from tmcore_xcsf.networks.backward import backward
+from tmcore_xcsf.networks.forward import forward, load_input
+from tmcore_xcsf.networks.part import NetworkPart
+from tmcore_xcsf.networks.records import network_of
+from tmcore_xcsf.networks.settings import Layer, NetworkSettings
+
+
+class NeuralPredictionSettings(NetworkSettings):
+    layers: tuple[Layer, ...] = Field(
+        (
+            Layer(units=10, max_units=100, evolve=("weights", "connections", "units", "eta")),
+            Layer(activation="linear", evolve=("weights", "connections", "eta")),
+        ),
+        min_length=1,
+        max_length=64,
+        description="The layers, input side first.",
+    )
+
+
+@inlined
+def _run(rules: Rules, rule: int, out: Floats) -> None:
+    forward(rules, rule)
+    for k in range(len(out)):
+        out[k] = rules.scratch[network_of(rules.params, 0).out + k]
+
+
+class NeuralPrediction(NetworkPart[NeuralPredictionSettings], Prediction[NeuralPredictionSettings]):
+    """Predict with a network that learns by gradient steps and by evolution."""
+
+    trains = True
+
+    def outputs(self, space: Space) -> int:
+        return len(space.outputs)
+
+    @staticmethod
+    @entry
+    def compute(rules: Rules, chosen: Slots, x: Floats, out: Floats) -> None:
+        load_input(rules, x)
+        for i in range(len(chosen)):
+            _run(rules, index(chosen[i]), out[i])
+
+    @staticmethod
+    @entry
+    def update(rules: Rules, chosen: Slots, x: Floats, y: Floats, rates: Floats, out: Floats) -> None:
+        load_input(rules, x)
+        for i in range(len(chosen)):
+            _run(rules, index(chosen[i]), out[i])
+            backward(rules, index(chosen[i]), y)

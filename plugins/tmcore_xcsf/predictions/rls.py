@@ -1,0 +1,88 @@
+"""Recursive least squares. After the weights, a row holds the gain matrix, its rows padded like them."""
+
+from pydantic import Field
+
+from tmcore import Floats, Layout, Rules, Slots, Space
+from tmcore_xcsf.compiling import entry
+from tmcore_xcsf.lanes import LANES, index, load, padded, spread, store, total
+from tmcore_xcsf.predictions.polynomial import (
+    FEATURES,
+    OUTPUTS,
+    OWN_PARAMS,
+    STRIDE,
+    Polynomial,
+    PolynomialSettings,
+    add_scaled,
+    dot,
+    load_features,
+    start_weights,
+)
+
+_SCALE, _FORGETTING = OWN_PARAMS, OWN_PARAMS + 1
+
+
+class RlsSettings(PolynomialSettings):
+    scale_factor: float = Field(1000.0, gt=0, le=1e9, description="The gain matrix's first diagonal.")
+    forgetting: float = Field(1.0, ge=0.5, le=1, description="How much of the past each update keeps.")
+
+
+@entry
+def _reset_gain(rules: Rules, rule: int) -> bool:
+    features, stride = int(rules.params[FEATURES]), int(rules.params[STRIDE])
+    gain = rules.rows[rule][int(rules.params[OUTPUTS]) * stride :]
+    for at in range(len(gain)):
+        gain[at] = 0.0
+    for i in range(features):
+        gain[i * stride + i] = rules.params[_SCALE]
+    return False
+
+
+class Rls(Polynomial[RlsSettings]):
+    """The least-squares linear or quadratic fit to all that the rule has matched."""
+
+    mutate = staticmethod(_reset_gain)
+
+    def layout(self, space: Space) -> Layout:
+        features = self.features(space)
+        width = (len(space.outputs) + features) * padded(features)
+        params = [*self.shared_params(space), self.settings.scale_factor, self.settings.forgetting]
+        return Layout(width, genes=width, params=params, scratch=2 * padded(features))
+
+    @staticmethod
+    @entry
+    def randomize(rules: Rules, rule: int) -> None:
+        start_weights(rules, rule)
+        _reset_gain(rules, rule)
+
+    @staticmethod
+    @entry
+    def update(rules: Rules, chosen: Slots, x: Floats, y: Floats, rates: Floats, out: Floats) -> None:
+        load_features(rules, x)
+        rows, scratch, params = rules.rows, rules.scratch, rules.params
+        features, stride, forgetting = index(params[FEATURES]), index(params[STRIDE]), params[_FORGETTING]
+        for position in range(len(chosen)):
+            weights = chosen[position] * rows.shape[1]
+            gain, novelty, lane = weights + len(y) * stride, spread(0.0), 0
+            while lane < stride:  # the matrix is symmetric, so its rows serve as columns
+                direction = spread(0.0)
+                for i in range(features):
+                    direction = direction + scratch[i] * load(rows, gain + i * stride + lane)
+                store(scratch, stride + lane, direction)
+                novelty, lane = novelty + direction * load(scratch, lane), lane + LANES
+            scale = 1.0 / (forgetting + abs(total(novelty)))
+            for k in range(len(y)):
+                out[position, k] = value = dot(rows, weights + k * stride, scratch, 0, stride)
+                add_scaled(rows, weights + k * stride, (y[k] - value) * scale, scratch, stride, stride)
+            growth = 1.0
+            if forgetting < 1.0:  # stop forgetting before a direction that no input excites winds up
+                trace = 0.0
+                for i in range(features):
+                    trace += abs(rows[chosen[position], (len(y) + i) * stride + i])
+                growth = 1.0 / forgetting if trace < features * params[_SCALE] else 1.0
+            lane = 0
+            while lane < stride:
+                direction = load(scratch, stride + lane)
+                for i in range(features):
+                    at = gain + i * stride + lane
+                    store(rows, at, (load(rows, at) - direction * scratch[stride + i] * scale) * growth)
+                lane += LANES

@@ -1,0 +1,29 @@
+"""Read and check the numbers of a rule that came from a file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tmcore import Floats
+
+
+def numbers(data: Mapping[str, Any], key: str, shape: tuple[int, ...], default: Any = None) -> Floats:
+    """A field of a rule's JSON, as an array of this shape. Without a default it is required."""
+    if key not in data and default is None:
+        raise ValueError(f"'{key}' is missing")
+    values = np.array(data.get(key, default), np.float64)
+    if values.shape != shape:
+        raise ValueError(f"'{key}' has the shape {values.shape}, but it should have {shape}")
+    return values
+
+
+def require_range(values: Floats, low: Any, high: Any, what: str) -> None:
+    if not ((values >= low) & (values <= high)).all():
+        raise ValueError(f"{what} should be from {np.min(low):g} to {np.max(high):g}")
+
+
+def require_whole(values: Floats, low: Any, high: Any, what: str) -> None:
+    require_range(values, low, high, what)
+    if (values % 1).any():
+        raise ValueError(f"{what} should be whole")

@@ -1,0 +1,118 @@
+"""The multiplexers and mazes. They are tables, so an agent learns them without leaving compiled code."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tmcore import Array, DataError, Floats
+
+Tables = tuple[Floats, Array, Floats]
+"""Each state's observation, and each action's next state and reward. State -1 ends the episode."""
+
+_MOVES = ((-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1))
+_SENSORS = {".": 0.1, "#": 0.3, "F": 0.9}  # in two bits: 00, 01 and 11
+_MAZES = {
+    "woods1": "..... ..... ##F.. ###.. ###..",  # Wilson (1994); the others are Lanzi's (1997, 1999)
+    "maze4": "######## #..#..F# ##..#..# ##.#..## #......# ##.#...# #....#.# ########",
+    "maze5": "######### #......F# #..#.##.# #.#.....# #...##..# #.#.#..## #.#..#..# #.....#.# #########",
+    "maze6": "######### #.....#F# #..#.##.# #.#.....# #...##..# #.#.#..## #.#.....# #.....#.# #########",
+}
+_ADDRESS_BITS = {bits + 2**bits: bits for bits in range(1, 8)}
+NAMES = (*_MAZES, *(f"{kind}{width}" for kind in ("mux", "rmux") for width in _ADDRESS_BITS))
+
+
+class World(ABC):
+    """Observations lie in [0, 1]. ``reset`` and ``step`` behave as Gymnasium's do."""
+
+    inputs: int
+    actions: int
+    max_steps = 50
+    _rng: np.random.Generator | None = None
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, episodes: int) -> tuple[Tables, Array]:
+        """The tables and each episode's first state, the same in one call as in several."""
+
+    def describe_start(self, state: int) -> dict[str, Any]:
+        return {}
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, Any]:
+        """In a maze, ``options={"start": i}`` chooses the free cell, counting along the rows."""
+        if seed is not None or self._rng is None:
+            self._rng = np.random.default_rng(seed)
+        self._tables, starts = self.draw(self._rng, 1)
+        self._state, self._steps = int((options or {}).get("start", starts[0])), 0
+        return self._tables[0][self._state].copy(), self.describe_start(self._state)
+
+    def step(self, action: int) -> tuple[Floats, float, bool, bool, Any]:
+        observations, following, rewards = self._tables
+        reward, state = float(rewards[self._state, action]), int(following[self._state, action])
+        self._state, self._steps = self._state if state < 0 else state, self._steps + 1
+        truncated = state >= 0 and self._steps >= self.max_steps
+        return observations[self._state].copy(), reward, state < 0, truncated, {}
+
+
+class Multiplexer(World):
+    """The first inputs address one of the others. The reward is 1 for naming its bit, and otherwise 0."""
+
+    actions = 2
+
+    def __init__(self, address_bits: int, real: bool = False) -> None:
+        self.address_bits, self.real, self.inputs = address_bits, real, address_bits + 2**address_bits
+
+    def draw(self, rng: np.random.Generator, episodes: int) -> tuple[Tables, Array]:
+        observations, starts = rng.random((episodes, self.inputs)), np.arange(episodes)
+        bits = observations > 0.5
+        address = bits[:, : self.address_bits] @ (1 << np.arange(self.address_bits)[::-1])
+        rewards = (bits[starts, self.address_bits + address, None] == np.arange(2)).astype(np.float64)
+        return (
+            observations if self.real else bits.astype(np.float64),
+            np.full((episodes, 2), -1),
+            rewards,
+        ), starts
+
+
+class Maze(World):
+    """Reach the food ``F`` from a random free cell ``.``, between walls ``#``. The edges wrap round.
+
+    The eight sensors and the eight moves run clockwise from north. The reward is 1 at the food.
+    """
+
+    inputs = actions = len(_MOVES)
+
+    def __init__(self, rows: Sequence[str]) -> None:
+        if len(set(map(len, rows))) != 1 or not re.fullmatch(r"[.#F]*", "".join(rows)):
+            raise DataError("A maze is a list of equally long rows of '.', '#' and 'F'.")
+        grid = np.array([list(row) for row in rows])
+        free = grid == "."
+        numbers = np.where(free, np.cumsum(free).reshape(grid.shape) - 1, -1)
+        seen, beside = (
+            np.column_stack([np.roll(cells, (-down, -right), (0, 1))[free] for down, right in _MOVES])
+            for cells in (grid, numbers)
+        )
+        following = np.where(seen == "#", numbers[free][:, None], beside)
+        self.shortest = np.full(len(following), np.inf)
+        """The fewest steps to the food from each free cell."""
+        while not np.array_equal(
+            better := 1 + np.append(self.shortest, 0)[following].min(axis=1), self.shortest
+        ):
+            self.shortest = better
+        if not len(following) or np.isinf(self.shortest).any():
+            raise DataError("A maze needs free cells, and a way from each of them to some food.")
+        sensed = sum(level * (seen == cell) for cell, level in _SENSORS.items())
+        self._tables = np.asarray(sensed), following, (seen == "F").astype(np.float64)
+
+    def draw(self, rng: np.random.Generator, episodes: int) -> tuple[Tables, Array]:
+        return self._tables, (rng.random(episodes) * len(self.shortest)).astype(np.int64)
+
+    def describe_start(self, state: int) -> dict[str, Any]:
+        return {"shortest_path": int(self.shortest[state])}
+
+
+def world_named(name: str) -> World:
+    if name in _MAZES:
+        return Maze(_MAZES[name].split())
+    return Multiplexer(_ADDRESS_BITS[int(name.removeprefix("r").removeprefix("mux"))], real=name[0] == "r")
