@@ -145,10 +145,13 @@ def _holds_numbers(readings: Readings) -> bool:
 
 
 def _plain_number(key: str) -> str:
-    """
+    """One spelling for a key that is a number.
+
     >>> [_plain_number(key) for key in ("007", "7.0", "7,50", "70", "b07")]
     ['7', '7', '7.5', '70', 'b07']
     """
+    if key in ("false", "true"):
+        return str(int(key == "true"))
     if number := re.fullmatch(r"(-?)(\d+)(?:[.,](\d*))?", key):
         return f"{number[1]}{number[2].lstrip('0') or 0}.{(number[3] or '').rstrip('0')}".rstrip(".")
     return key

@@ -1,18 +1,13 @@
 """Encoders for tables of numbers, categories, dates and empty cells."""
 
-import logging
-from collections.abc import Iterator
 from typing import Literal, TypeVar
 
 import numpy as np
 from pydantic import Field, FiniteFloat, TypeAdapter
 
 from tmcore import Array, Bits, Encoder, Feature, Floats, Rows, Settings, State
-from tmcore_tabular.columns import NumberColumn
 from tmcore_tabular.schema import Schema
 from tmcore_tabular.thresholds import even_cuts, quantile_cuts, supervised_cuts
-
-_SAMPLE_ROWS = 50_000
 
 
 class ColumnSettings(Settings):
@@ -27,23 +22,6 @@ class ColumnEncoder(Encoder[S]):
 
     allows_missing = True
     _schema: Schema
-
-    def learn_quantities(self, x: Rows, y: Array) -> Iterator[tuple[Floats, Array]]:
-        """Learn the schema, and give each quantity's filled cells, or a sample of them, with their labels."""
-        self._schema, identifiers = Schema.learn(x, self.settings.keep)
-        log = logging.getLogger("tmcore")
-        if identifiers:
-            log.info("Left out, as they look like identifiers: %s.", ", ".join(identifiers))
-        for column in self._schema.columns:
-            if isinstance(column, NumberColumn) and column.categories:
-                word = next(iter(column.categories.values()))
-                log.info("Words among the numbers of '%s', such as '%s', are categories.", column.name, word)
-        for quantities, _ in self._schema.read(x):
-            for values in quantities:
-                rows = np.flatnonzero(~np.isnan(values))
-                if len(rows) > _SAMPLE_ROWS:
-                    rows = np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False)
-                yield values[rows], np.asarray(y)[rows]
 
     def read(self, x: Rows) -> tuple[list[Floats], list[Bits]]:
         columns = list(self._schema.read(x))
@@ -69,7 +47,8 @@ class Table(ColumnEncoder[TableSettings]):
     thresholds: list[list[float]]
 
     def fit(self, x: Rows, y: Array) -> None:
-        self.thresholds = [self._cuts(values, labels) for values, labels in self.learn_quantities(x, y)]
+        self._schema, samples = Schema.learn(x, self.settings.keep)
+        self.thresholds = [self._cuts(values, np.asarray(y)[rows]) for values, rows in samples]
 
     def _cuts(self, values: Floats, y: Array) -> list[float]:
         if self.settings.cuts == "supervised":
@@ -99,7 +78,8 @@ class TableNumbers(ColumnEncoder[ColumnSettings]):
     medians: list[float]
 
     def fit(self, x: Rows, y: Array) -> None:
-        self.medians = [float(np.quantile(v, 0.5, method="lower")) for v, _ in self.learn_quantities(x, y)]
+        self._schema, samples = Schema.learn(x, self.settings.keep)
+        self.medians = [float(np.quantile(values, 0.5, method="lower")) for values, _ in samples]
 
     def transform(self, x: Rows) -> Floats:
         quantities, flags = self.read(x)

@@ -1,5 +1,6 @@
 """Find a table's columns by name."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -11,13 +12,14 @@ from tmcore import DataError, Rows
 from tmcore_tabular.cells import Cells, source_of
 
 
-def name_key(name: object) -> str:
+@functools.lru_cache(maxsize=100_000)
+def name_key(name: str) -> str:
     """What two spellings of one column name share.
 
     >>> name_key("Body Mass ") == name_key("body_mass")
     True
     """
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def as_frame(x: Rows) -> pd.DataFrame:
@@ -33,7 +35,7 @@ def find_column(frame: pd.DataFrame, name: str) -> int | None:
     """The position of the column with this name or, failing that, with another spelling of it."""
     for key in (str, name_key):
         wanted = key(name)
-        matches = [position for position, header in enumerate(frame.columns) if key(header) == wanted]
+        matches = [position for position, header in enumerate(frame.columns) if key(str(header)) == wanted]
         if len(matches) > 1:
             raise DataError(f"{source_of(frame)} has {len(matches)} columns named '{name}'. Rename one.")
         if matches:

@@ -40,6 +40,26 @@ def _replaced(text: Any, pattern: str, replacement: str) -> Any:
     return pc.replace_substring_regex(text, pattern, replacement) if needed else text
 
 
+def _parse_any(cells: Cells, unit: str) -> tuple[Floats, Floats]:
+    text = _replaced(cells.keys, rf" ?\Q{unit}\E$", "") if unit else cells.keys
+    for pattern, replacement in _RESPELLINGS:
+        text = _replaced(text, pattern, replacement)
+    return _parse(text, "."), _parse(text, ",")
+
+
+def _parse_plain(cells: Cells) -> tuple[Floats, Floats] | None:
+    """What ``_parse_any`` gives, several times faster, if every cell is written like 1234.5."""
+    try:
+        cells.keys[:100].cast(pa.float64())  # failing on a whole column is slow
+        point = np.asarray(cells.keys.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    comma = np.where(np.asarray(pc.match_substring(cells.keys, ".").fill_null(False)), np.nan, point)
+    if (grouped := cells.matching(r"^[+-]?[1-9]\d{0,2}\.\d{3}(e|$)")).any():
+        comma[grouped] = _parse(cells.keys.filter(grouped), ",")
+    return point, comma
+
+
 class Readings:
     """Each cell's value with a decimal point and with a decimal comma. Only cells like 1,234 have two."""
 
@@ -48,11 +68,7 @@ class Readings:
         if cells.is_numeric:
             self.point = self.comma = cells.series.to_numpy(np.float64, na_value=np.nan)
         else:
-            text = _replaced(cells.keys, rf" ?\Q{unit}\E$", "") if unit else cells.keys
-            if cells.matching(r"[^\d.,-]|.-").any():
-                for pattern, replacement in _RESPELLINGS:
-                    text = _replaced(text, pattern, replacement)
-            self.point, self.comma = _parse(text, "."), _parse(text, ",")
+            self.point, self.comma = _parse_plain(cells) or _parse_any(cells, unit)
         self.unclear: Bits = (self.point < self.comma) | (self.point > self.comma)
         self.found: Bits = ~(np.isnan(self.point) & np.isnan(self.comma))
 
@@ -63,7 +79,8 @@ class Readings:
 
     def values(self, decimal: Mark) -> Floats:
         first, second = (self.point, self.comma) if decimal == "." else (self.comma, self.point)
-        return np.where(np.isnan(first), second, first)
+        values: Floats = np.where(np.isnan(first), second, first)
+        return values
 
     def refuse_infinity(self) -> None:
         infinite = np.isinf(self.point) | np.isinf(self.comma)
@@ -72,10 +89,11 @@ class Readings:
 
 def unit_of(cells: Cells) -> str:
     """The one word that follows the numbers of a column such as '39.1 mm', if there is such a word."""
-    if cells.is_numeric or 2 * cells.matching(_WITH_UNIT).sum() <= cells.present.sum():
+    if cells.is_numeric:
         return ""
-    units = pc.struct_field(pc.extract_regex(cells.keys, _WITH_UNIT), "unit").drop_null().unique()
-    return str(units[0]) if len(units) == 1 else ""
+    sample = cells.keys.drop_null()[:_SAMPLE_ROWS]
+    units = pc.struct_field(pc.extract_regex(sample, _WITH_UNIT), "unit").drop_null()
+    return str(units[0]) if 2 * len(units) > len(sample) and len(units.unique()) == 1 else ""
 
 
 def decimal_marks_of(frame: Any) -> set[Mark]:

@@ -1,5 +1,6 @@
 """What a table's columns meant in training, and how a later table is matched to them."""
 
+import logging
 import re
 from collections.abc import Iterator
 
@@ -7,12 +8,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from tmcore import Bits, DataError, Feature, Floats, Rows
+from tmcore import Array, Bits, DataError, Feature, Floats, Rows
 from tmcore_tabular.cells import Cells, source_of
 from tmcore_tabular.columns import CategoryColumn, Column, NumberColumn, Quantity, learn_column
 from tmcore_tabular.headers import as_frame, find_column, name_key, select
 from tmcore_tabular.numerals import decimal_marks_of
 
+Sample = tuple[Floats, Array]
+"""Filled cells of one quantity, and their rows."""
+
+_log = logging.getLogger("tmcore")
+_SAMPLE_ROWS = 50_000
 _IDENTIFIER_NAME = r"(?i:(^|[\W_])(id|key|index|uuid)$|^(id[\W_]|unnamed|row\b))|[a-z]I[dD]$"
 
 
@@ -24,8 +30,8 @@ class Schema(BaseModel):
     columns: list[Column]
 
     @classmethod
-    def learn(cls, x: Rows, keep: list[str]) -> tuple["Schema", list[str]]:
-        """The schema, and the names of the columns that were left out as identifiers."""
+    def learn(cls, x: Rows, keep: list[str]) -> tuple["Schema", list[Sample]]:
+        """The schema, and a sample of each of its quantities."""
         frame = as_frame(x)
         if frame.columns.has_duplicates:
             find_column(frame, str(frame.columns[frame.columns.duplicated()][0]))
@@ -34,6 +40,7 @@ class Schema(BaseModel):
             raise DataError(f"{source_of(frame)} has no column '{unknown[0]}', which 'keep' names.")
         named, marks = isinstance(x, pd.DataFrame), decimal_marks_of(frame)
         columns, identifiers = [], []
+        samples: list[Sample] = []
         for position in range(frame.shape[1]):
             cells = Cells(frame, position)
             if not cells.present.any():
@@ -44,12 +51,20 @@ class Schema(BaseModel):
                 identifiers.append(cells.name)
             elif any(np.nanmin(part) != np.nanmax(part) for part in values + flags):
                 columns.append(column)
+                samples += map(_sample, values)
+                if isinstance(column, NumberColumn) and column.categories:
+                    word = next(iter(column.categories.values()))
+                    _log.info(
+                        "Words among the numbers of '%s', such as '%s', are categories.", cells.name, word
+                    )
+        if identifiers:
+            _log.info("Left out, as they look like identifiers: %s.", ", ".join(identifiers))
         if not columns:
             raise DataError(
                 f"{source_of(frame)} has nothing to learn from: each column is constant, or differs in "
                 "nearly every row as identifiers do. For free text, use the spec 'text'."
             )
-        return cls(header=[str(name) for name in frame.columns], named=named, columns=columns), identifiers
+        return cls(header=[str(name) for name in frame.columns], named=named, columns=columns), samples
 
     def quantities(self) -> list[Quantity]:
         return [quantity for column in self.columns for quantity in column.quantities()]
@@ -69,6 +84,13 @@ class Schema(BaseModel):
         names = [column.name for column in self.columns]
         for column, cells in zip(self.columns, select(frame, names, self.header), strict=True):
             yield column.read(cells)
+
+
+def _sample(values: Floats) -> Sample:
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows) > _SAMPLE_ROWS:
+        rows = np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False)
+    return values[rows], rows
 
 
 def _is_identifier(column: Column, cells: Cells, values: list[Floats], width: int) -> bool:

@@ -51,6 +51,6 @@ def _check_class_count(cells: Cells, count: int, whole: bool) -> None:
         f"{cells.source}: '{cells.name}' holds {count:,} different numbers. "
         "To predict a quantity rather than a class, use the spec 'table-regression'."
     )
-    if not whole or count > 2 * np.sqrt(len(cells)):
+    if not whole or count > min(len(cells) / 2, max(50, 2 * np.sqrt(len(cells)))):
         raise DataError(message)
     logging.getLogger("tmcore").info(message)

@@ -88,7 +88,8 @@ def _positions(frame: pd.DataFrame, columns: list[str]) -> list[int]:
         others = [position for position, key in enumerate(keys) if key not in _OTHER_NAMES]
         if len(named) == 1:
             return named
-        if len(others) == 1 and not wanted:
+        # A long name is more likely the first text of a file with no header.
+        if len(others) == 1 and not wanted and len(str(frame.columns[others[0]]).split()) <= 2:
             return others
     found = ", ".join(str(name)[:40] for name in frame.columns[:30])
     if not wanted:

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 import tmcore
 from tests.tabular.tables import fitted, holds, inputs, names, save, true_features
 from tmcore import DataError
+from tmcore_tabular.cells import Cells
+from tmcore_tabular.numerals import Readings
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +68,7 @@ def test_table_numbers_names_the_value_of_an_empty_cell():
         (["red", "blue"], "green", set()),
         (["red", "blue"], None, set()),
         (["red", "None", "NA"], "", {"c is missing"}),
+        ([True, False], 0.0, {"c is False"}),
         ([True, False], "TRUE", {"c is True"}),
         ([*map(str, range(30)), "refused"], "Refused", {"c is refused"}),
     ],
@@ -153,6 +156,13 @@ def test_any_cell_is_read_or_refused_by_name(cell):
             assert np.isfinite(value_of(training, cell))
         except DataError as error:
             assert "column 'c'" in str(error)
+
+
+@settings(max_examples=100)
+@given(st.from_regex(r"[+-]?[0-9]{0,4}(\.[0-9]{0,4})?(e[+-]?[0-9]{1,2})?", fullmatch=True))
+def test_a_number_reads_the_same_beside_a_cell_that_needs_tidying(cell):
+    alone, beside = (Readings(Cells(pd.DataFrame({"c": cells}), 0)) for cells in ([cell], [cell, "$1"]))
+    np.testing.assert_equal([alone.point[0], alone.comma[0]], [beside.point[0], beside.comma[0]])
 
 
 def test_identifiers_are_left_out_and_not_needed_later(caplog):

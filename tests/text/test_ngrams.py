@@ -87,6 +87,7 @@ def test_empty_texts_set_no_bit():
     ("x", "message"),
     [
         (pd.DataFrame({"a": ["one"], "b": ["two"]}), "Name the one that holds the texts 'text'"),
+        (pd.DataFrame({"see you at home": ["free"]}), "Name the one that holds the texts 'text'"),
         (np.ones((2, 3)), "list of texts"),
         ([1, 2], "strings"),
     ],

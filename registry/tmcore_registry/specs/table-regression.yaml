@@ -1,0 +1,19 @@
+# Predicts a number from the rows of a table: tmcore train table-regression --data FILE --target COLUMN
+name: table-regression
+task: regression
+seed: 1
+epochs: 250
+max_examples: 1000000
+members:
+  - name: fine
+    encoder: {type: table, cuts: quantile, levels: 24}
+    learner: {type: tsetlin, clauses: 2000, T: 20000, s: 2.5}
+  - name: even
+    encoder: {type: table, cuts: even, levels: 24}
+    learner: {type: tsetlin, clauses: 2000, T: 20000, s: 4}
+  - name: supervised
+    encoder: {type: table, cuts: supervised, levels: 12}
+    learner: {type: tsetlin, clauses: 2000, T: 20000, s: 3, max_literals: 4}
+  - name: coarse
+    encoder: {type: table, cuts: quantile, levels: 10}
+    learner: {type: tsetlin, clauses: 2000, T: 10000, s: 8}
