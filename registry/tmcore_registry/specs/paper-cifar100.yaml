@@ -1,7 +1,7 @@
 # Its automata alone take about 22 GB of memory; the spec cifar100 fits in 8 GB.
 # T grows with the clauses, which is inferred from the paper's CIFAR-10 settings.
 name: paper-cifar100
-description: The CIFAR-100 team of the TM Composites paper (Granmo, 2023). Needs over 22 GB of memory.
+description: The CIFAR-100 team of the TM Composites paper (Granmo, 2023). Needs about 31 GB of memory.
 data: cifar100
 seed: 1
 epochs: 100
