@@ -13,9 +13,7 @@ from tmcore_tsetlin.layout import Layout
 from tmcore_tsetlin.training import DONE, MAX_WEIGHT, Feedback, Stint, Visits, run_here, run_on_threads
 
 if TYPE_CHECKING:
-    from tmcore_tsetlin.kernels import conv_prediction, flat_prediction
-
-    Predictor = conv_prediction.Predictor | flat_prediction.Predictor
+    from tmcore_tsetlin.kernels.prediction import Predictor
 
 _SHORT_PASS = 2_000_000
 """Visits × clauses × words that take a few milliseconds."""
@@ -87,27 +85,20 @@ class Machine:
 
     def predictor(self, rows: Array) -> "Predictor":
         """The clauses compiled for these examples. They are kept until training or other examples undo them."""
-        if self.layout.patch is None:
-            from tmcore_tsetlin.kernels import flat_prediction
+        from tmcore_tsetlin.kernels import nesting, prediction
 
-            self._predictor = self._predictor or flat_prediction.Predictor(
-                self.layout, self.automata, self.weights
-            )
-            return self._predictor
-        from tmcore_tsetlin.kernels import conv_prediction, nesting
-
-        kept, nested = self._predictor, nesting.nested_channels(self.layout, rows)
-        if isinstance(kept, conv_prediction.Predictor):
+        nested = nesting.nested_channels(self.layout, rows) if self.layout.patch else ()
+        if kept := self._predictor:
             nested = tuple(a and b for a, b in zip(nested, kept.nested, strict=True))
             if nested == kept.nested:
                 return kept
-        self._predictor = kept = conv_prediction.Predictor(self.layout, self.automata, self.weights, nested)
+        self._predictor = kept = prediction.Predictor(self.layout, self.automata, self.weights, nested)
         return kept
 
     def votes(self, rows: Array, n_jobs: int | None) -> Array:
         """The sum of the weights of the firing clauses, shaped (rows, banks)."""
         predictor, votes = self.predictor(rows), np.zeros((len(rows), self.banks), np.int64)
-        _in_chunks(predictor.class_sums, rows, votes, predictor.rows_per_task, n_jobs)
+        _in_chunks(predictor.votes, rows, votes, predictor.rows_per_task, n_jobs)
         return votes
 
     def outputs(self, rows: Array, n_jobs: int | None) -> Array:

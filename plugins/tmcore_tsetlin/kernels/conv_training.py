@@ -90,7 +90,7 @@ def train(
         forgetting_noise(feedback.s),
         choices.sizes,
         masks=np.full((clauses, layout.words), -1),
-        outlines=aligned((clauses, OUTLINE), np.int64),
+        outlines=aligned((clauses, OUTLINE), np.int32),
         offsets=aligned((clauses * (_SHORT + 64 * grid.row_word + 4),), np.uint32),
         order=np.zeros(clauses + 8, np.int32),
         kinds=np.zeros(clauses, np.uint8),

@@ -11,6 +11,7 @@ import numpy as np
 
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
+from tmcore_tsetlin.kernels.batch_prediction import cells_of
 from tmcore_tsetlin.kernels.feedback import (
     NOISE_STEPS,
     Choices,
@@ -54,6 +55,7 @@ class Work(NamedTuple):
     """Where on the circle of noise those steps are read."""
     table: Array
     """For each slot, the examples of the window in which its literal holds."""
+    cells: Array
     scratch: Array
     outputs: Array
     """For each clause, the examples of the window on which it fires."""
@@ -82,6 +84,7 @@ def train(
         owed=np.zeros(clauses, np.int32),
         origins=np.zeros(clauses, np.int32),
         table=aligned((layout.slots, 1), np.int64),
+        cells=cells_of(layout).of_features,
         scratch=aligned((256,), np.uint8),
         outputs=np.zeros(clauses, np.int64),
     )
@@ -222,7 +225,7 @@ def _train(
         lane, key = visit & 63, visits.keys[visit]
         ahead = -1 << lane
         if lane == 0:
-            fill_literal_table(rows, visits.rows[visit : visit + 64], work.scratch, work.table)
+            fill_literal_table(rows, visits.rows[visit : visit + 64], work.cells, 32, work.scratch, work.table)
             for clause in range(clauses):
                 _evaluate(work, clause, ahead)
         for clause in range(clauses):

@@ -12,7 +12,7 @@ import numpy as np
 
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
-from tmcore_tsetlin.kernels.simd import any_of, load, store, top_bits
+from tmcore_tsetlin.kernels.simd import any_set, load, store, top_bits
 from tmcore_tsetlin.kernels.words import bits_at, highest_bit, inline, item, lowest_bit, prefetch, put
 from tmcore_tsetlin.layout import Layout
 
@@ -142,15 +142,36 @@ def _columns(outlines: Array, at: int, left: int) -> Any:
 
 
 @inline
-def _narrowed(patches: Any, table: Array, base: int, offsets: Array, start: int, stop: int) -> Any:
-    """Those of ``patches`` in which all the listed literals hold."""
+def _narrowed(blocks: int, rows: int, table: Array, base: int, offsets: Array, start: int, stop: int) -> Any:
+    """The patches in ``rows`` rows from ``base`` on where all the listed literals hold, as four blocks of 8 rows.
+
+    ``blocks`` is a constant at each call, so the blocks beyond it cost nothing. They come out empty.
+    """
+    last = load(_ROWS_THEN_NONE, 24 + 8 * blocks - rows, 8)
+    a = last if blocks == 1 else last | -1
+    b = last if blocks == 2 else last | -1 if blocks > 2 else last & 0
+    c = last if blocks == 3 else last | -1 if blocks > 3 else last & 0
+    d = last if blocks == 4 else last & 0
     while start < stop:
-        patches &= load(table, base + item(offsets, start), patches)
-        patches &= load(table, base + item(offsets, start + 1), patches)
-        patches &= load(table, base + item(offsets, start + 2), patches)
-        patches &= load(table, base + item(offsets, start + 3), patches)
+        for k in range(4):
+            at = base + item(offsets, start + k)
+            a &= load(table, at, 8)
+            b &= load(table, at + 8, 8)
+            c &= load(table, at + 16, 8)
+            d &= load(table, at + 24, 8)
         start += 4
-    return patches
+    return a, b, c, d
+
+
+@inline
+def _in_tile(rows: int, table: Array, base: int, offsets: Array, start: int, stop: int) -> Any:
+    if rows <= 8:
+        return _narrowed(1, rows, table, base, offsets, start, stop)
+    if rows <= 16:
+        return _narrowed(2, rows, table, base, offsets, start, stop)
+    if rows <= 24:
+        return _narrowed(3, rows, table, base, offsets, start, stop)
+    return _narrowed(4, rows, table, base, offsets, start, stop)
 
 
 @inline
@@ -170,16 +191,8 @@ def fire(grid: Grid, table: Array, outlines: Array, offsets: Array, order: Array
                     continue
                 base = (left >> 5) * grid.strip + top
                 start, stop = item(outlines, at + START), item(outlines, at + STOP)
-                lists = (table, base, offsets, start, stop)
-                if rows <= 8:
-                    holds = any_of(_narrowed(load(_ROWS_THEN_NONE, 32 - rows, 8), *lists), columns)
-                elif rows <= 16:
-                    holds = any_of(_narrowed(load(_ROWS_THEN_NONE, 32 - rows, 16), *lists), columns)
-                elif rows <= 24:
-                    holds = any_of(_narrowed(load(_ROWS_THEN_NONE, 32 - rows, 24), *lists), columns)
-                else:
-                    holds = any_of(_narrowed(load(_ROWS_THEN_NONE, 32 - rows, 32), *lists), columns)
-                put(fired, clause, 255 * holds)
+                a, b, c, d = _in_tile(rows, table, base, offsets, start, stop)
+                put(fired, clause, 255 * any_set((a | b | c | d) & columns))
 
 
 def new_matches(grid: Grid) -> Array:
@@ -197,8 +210,8 @@ def find_matches(
         for top in range(0, grid.rows, 32):
             before = min(32, max(0, item(outlines, at + TOP) - top))
             until = min(32, max(0, item(outlines, at + BOTTOM) - top))
-            patches = load(_ROWS_THEN_NONE, 32 - until, 32) & ~load(_ROWS_THEN_NONE, 32 - before, 32)
-            patches &= _columns(outlines, at, 32 * strip)
             start, stop = item(outlines, at + START), item(outlines, at + STOP)
-            patches = _narrowed(patches, table, strip * grid.strip + top, offsets, start, stop)
-            store(matches, strip * matches.shape[1] + top, patches)
+            a, b, c, d = _narrowed(4, 32, table, strip * grid.strip + top, offsets, start, stop)
+            for k, block in enumerate((a, b, c, d)):
+                inside = load(_ROWS_THEN_NONE, 32 + 8 * k - until, 8) & ~load(_ROWS_THEN_NONE, 32 + 8 * k - before, 8)
+                store(matches, strip * matches.shape[1] + top + 8 * k, block & inside & _columns(outlines, at, 32 * strip))

@@ -107,6 +107,7 @@ for _function, _emit in {
     operator.and_: ir.IRBuilder.and_,
     operator.iand: ir.IRBuilder.and_,
     operator.or_: ir.IRBuilder.or_,
+    operator.ior: ir.IRBuilder.or_,
     operator.xor: ir.IRBuilder.xor,
     operator.add: ir.IRBuilder.add,
     operator.sub: ir.IRBuilder.sub,
@@ -162,18 +163,11 @@ def literal_lanes(_: Any, features: Any) -> Any:
 
 
 @intrinsic
-def any_of(_: Any, vector: Any, mask: Any) -> Any:
-    """Whether any lane has a bit of the scalar ``mask``. The lanes are a multiple of eight."""
+def any_set(_: Any, vector: Any) -> Any:
+    """Whether any bit is set."""
+    whole = ir.IntType(vector.bits * vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts = [_pick(builder, args[0], args[0], [*range(k, k + 8)]) for k in range(0, vector.lanes, 8)]
-        folded = parts.pop()
-        for part in parts:
-            folded = builder.or_(folded, part)
-        folded = builder.and_(
-            folded, _operand(context, builder, types.int64, args[1], Vector(vector.bits, 8))
-        )
-        whole = ir.IntType(8 * vector.bits)
-        return builder.icmp_unsigned("!=", builder.bitcast(folded, whole), whole(0))
+        return builder.icmp_unsigned("!=", builder.bitcast(args[0], whole), whole(0))
 
-    return types.boolean(vector, types.int64), emit
+    return types.boolean(vector), emit

@@ -6,22 +6,23 @@ from tmcore_tsetlin.kernels.words import inline, item, put, word_at
 
 
 @inline
-def fill_literal_table(rows: Array, chosen: Array, scratch: Array, table: Array) -> None:
-    """Set bit ``k`` of ``table[slot]`` if that slot's literal holds in ``rows[chosen[k]]``.
+def fill_literal_table(rows: Array, chosen: Array, cells: Array, negated: int, scratch: Array, table: Array) -> None:
+    """Set bit ``k`` of ``table[cells[f]]`` if ``rows[chosen[k]]`` has feature ``f``.
 
-    ``table`` is int64, shaped (slots, words). ``scratch`` is 256 bytes.
+    The complement goes ``negated`` cells further on. ``table`` is int64, shaped (cells, words);
+    ``cells`` is padded to a multiple of 32; ``scratch`` is 256 bytes.
     """
-    slots, words = table.shape
-    for first in range(0, len(chosen), 64):
-        for slot in range(0, slots, 64):
+    words = table.shape[1]
+    for feature in range(0, len(cells), 32):
+        for first in range(0, len(chosen), 64):
             for k in range(min(64, len(chosen) - first)):
-                features = word_at(rows, item(chosen, first + k) * rows.shape[1] + (slot >> 4))
+                features = word_at(rows, item(chosen, first + k) * rows.shape[1] + (feature >> 3))
                 for byte in range(4):
                     put(scratch, byte * 64 + k, features >> 8 * byte)
             for byte in range(4):
                 lanes = load(scratch, byte * 64, 64)
                 for bit in range(7, -1, -1):
-                    at = (slot + 8 * byte + bit) * words + (first >> 6)
+                    at = item(cells, feature + 8 * byte + bit) * words + (first >> 6)
                     put(table, at, top_bits(lanes))
-                    put(table, at + 32 * words, ~top_bits(lanes))
+                    put(table, at + negated * words, ~top_bits(lanes))
                     lanes = lanes + lanes

@@ -1,0 +1,117 @@
+"""A machine's clauses, compiled for prediction."""
+
+import numpy as np
+
+from tmcore import Array
+from tmcore_tsetlin.kernels import patches
+from tmcore_tsetlin.kernels.batch_prediction import BATCH, cells_of, fire_batch
+from tmcore_tsetlin.kernels.counting import count_votes, find_runs
+from tmcore_tsetlin.kernels.includes import count_slots, include_masks, list_slots
+from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
+from tmcore_tsetlin.kernels.patches import BOTTOM, LEFT, RIGHT, START, STOP, TOP, Grid, Tables
+from tmcore_tsetlin.kernels.patches import fill_table, find_matches, fire, set_rectangle
+from tmcore_tsetlin.kernels.words import entry
+from tmcore_tsetlin.layout import Layout
+
+_FEW_IMAGES = 48
+"""Fewer are done one by one, since a batch costs the same however empty it is."""
+_BATCH_WORK = 2**28
+"""The most positions × clauses in a batch: about a second, in which Ctrl-C goes unheard."""
+
+
+class Predictor:
+    """The non-empty clauses, for examples whose channels are nested as ``nested`` says.
+
+    It never changes, so threads may share it.
+    """
+
+    def __init__(self, layout: Layout, automata: Array, weights: Array, nested: tuple[bool, ...]) -> None:
+        self.nested, self._layout, self._cells = nested, layout, cells_of(layout)
+        masks, sizes = include_masks(layout, automata)
+        used = np.flatnonzero(sizes)
+        masks, self.rules = masks[used], len(used)
+        outlines = np.zeros((self.rules, patches.OUTLINE), np.int32)
+        outlines[:, [BOTTOM, RIGHT]] = 1
+        if layout.patch:
+            masks = essential(masks, implied_by_next(layout, nested))
+            _set_rectangles(patches.grid_of(layout), masks, outlines)
+            masks = masks[:, : layout.first_words[1]]
+        lengths, heights = count_slots(masks), outlines[:, BOTTOM] - outlines[:, TOP]
+        widths = outlines[:, RIGHT] - outlines[:, LEFT]
+        # Like clauses lie together, so that the branches repeat.
+        self._numbers = np.lexsort((widths, (lengths + 1) // 2, (heights + 7) // 8))
+        bounds, slots = list_slots(masks[self._numbers])
+        self._outlines = outlines[self._numbers]
+        self._outlines[:, START] = bounds[:-1]
+        self._outlines[:, STOP] = bounds[:-1] + lengths[self._numbers]
+        self._cell_offsets = self._cells.of_slots[slots]
+        self._plane_offsets = patches.grid_of(layout).offsets[slots] if layout.patch else slots[:0]
+        self._banks, self._weights = used // automata.shape[1], weights.ravel()[used]
+        self._runs = find_runs(self._banks, self._weights)
+        work = (self.rules + 1000) * layout.positions[0] * layout.positions[1]
+        self.rows_per_task = BATCH if layout.patch is None or work < _BATCH_WORK else 1
+
+    def votes(self, rows: Array, votes: Array) -> None:
+        """Fill ``votes``, shaped (rows, banks), for at most ``rows_per_task`` rows."""
+        if self._batched(rows):
+            votes[:] = count_votes(self._runs, self._fire_batch(rows), votes.shape[1])[: len(rows)]
+            return
+        for row, example in enumerate(rows):
+            votes[row] = np.bincount(self._banks, self._weights * self._fire_one(example), votes.shape[1])
+
+    def outputs(self, rows: Array, outputs: Array) -> None:
+        """Fill the booleans ``outputs``, shaped (rows, rules), for at most ``rows_per_task`` rows."""
+        if not self._batched(rows):
+            for row, example in enumerate(rows):
+                outputs[row] = self._fire_one(example)
+            return
+        by_row = np.ascontiguousarray(self._fire_batch(rows).T)
+        for bit in range(8):
+            part = outputs.view(np.uint8)[bit::8]
+            np.bitwise_and(by_row[: len(part)] >> bit, 1, out=part)
+
+    def matches(self, example: Array) -> Array:
+        """Booleans shaped (rules, rows of patches, columns of patches)."""
+        if self._layout.patch is None:
+            return (self._fire_batch(example[None])[:, :1, None] & 1).view(np.bool_)
+        grid = patches.grid_of(self._layout)
+        words = np.empty((self.rules, *patches.new_matches(grid).shape), np.uint32)
+        _match_all(grid, patches.new_tables(grid), self._outlines, self._plane_offsets, self._numbers, example, words)
+        by_row = np.ascontiguousarray(words[:, :, : grid.rows].transpose(0, 2, 1))
+        return np.unpackbits(by_row.view(np.uint8), 2, grid.columns, "little").view(np.bool_)
+
+    def _batched(self, rows: Array) -> bool:
+        return self._layout.patch is None or len(rows) >= _FEW_IMAGES
+
+    def _fire_batch(self, rows: Array) -> Array:
+        return fire_batch(self._cells, self._outlines, self._cell_offsets, self._numbers, rows)
+
+    def _fire_one(self, image: Array) -> Array:
+        grid, order = patches.grid_of(self._layout), np.arange(self.rules, dtype=np.int32)
+        fired, outputs = np.empty(self.rules, np.uint8), np.empty(self.rules, np.bool_)
+        _fire_one(grid, patches.new_tables(grid), self._outlines, self._plane_offsets, order, image, fired)
+        outputs[self._numbers] = fired != 0
+        return outputs
+
+
+@entry
+def _set_rectangles(grid: Grid, masks: Array, outlines: Array) -> None:
+    for clause in range(len(outlines)):
+        set_rectangle(grid, masks, outlines, clause)
+
+
+@entry
+def _fire_one(
+    grid: Grid, tables: Tables, outlines: Array, offsets: Array, order: Array, image: Array, fired: Array
+) -> None:
+    fill_table(grid, image, tables)
+    fire(grid, tables.literals, outlines, offsets, order, fired)
+
+
+@entry
+def _match_all(
+    grid: Grid, tables: Tables, outlines: Array, offsets: Array, numbers: Array, image: Array, matches: Array
+) -> None:
+    fill_table(grid, image, tables)
+    for clause, number in enumerate(numbers):
+        find_matches(grid, tables.literals, outlines, offsets, clause, matches[number])
