@@ -33,6 +33,8 @@ from .models import load as load
 from .models import save as save
 from .progress import advance as advance
 from .reinforcement import train_agent as train_agent
+from .reporting.figures import heat_map_figure as heat_map_figure
+from .reporting.report import Report as Report
 from .rule_parts import Action as Action
 from .rule_parts import Condition as Condition
 from .rule_parts import Layout as Layout

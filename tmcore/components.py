@@ -95,6 +95,14 @@ class Encoder(Component[S]):
         """The outputs in row-major order, for explanations. With None they are numbered."""
         return None
 
+    def picture(self, example: Rows) -> Array | None:
+        """A batch of one example as bytes, (height, width, 1 or 3), if it is something to look at."""
+        return None
+
+    def heat_map(self, evidence: Floats) -> Floats | None:
+        """Gather a number for each output onto the pixels of ``picture``, keeping the total."""
+        return evidence.sum(axis=2) if evidence.ndim == 3 else None
+
 
 class Normalizer(Component[S]):
     """Puts one member's class sums on a scale that it can share with other members."""
@@ -127,6 +135,10 @@ class Combiner(Component[S]):
     @abstractmethod
     def combine(self, sums: Floats) -> Floats:
         """Map (members, rows, classes) to (rows, classes), each row on its own."""
+
+    def contributions(self, sums: Floats) -> Floats:
+        """Each member's part of the result, for explanations. Override this if it is a weighted sum."""
+        return sums
 
 
 @dataclass(frozen=True)

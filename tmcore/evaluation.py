@@ -56,6 +56,13 @@ class Evaluation:
         pairs = zip(self.roster.members, self.member_sums, strict=True)
         return {member.name: score_of(sums, self.truth) for member, sums in pairs}
 
+    def sums_of(self, positions: tuple[int, ...]) -> Floats:
+        """A sub-team's sums. A combiner that was fitted to the whole team gives way to the mean."""
+        if len(positions) == len(self.member_sums):
+            return self.team_sums
+        chosen, combiner = self.member_sums[list(positions)], self.roster.combiner
+        return chosen.mean(axis=0) if combiner.learns else combiner.combine(chosen)
+
     def summary(self) -> dict[str, Any]:
         """What ``--json`` prints."""
         summary = {self.metric: self.score, "members": self.member_scores}

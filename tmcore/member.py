@@ -16,6 +16,7 @@ from tmcore.learner import SupervisedLearner
 from tmcore.rows import is_numeric, refuse_non_finite, take
 from tmcore.splits import Split
 from tmcore.storage.records import component_record, restore_component
+from tmcore.tally import Tally
 
 SCALE_SAMPLE = 10_000
 _CHUNK_VALUES = 1 << 22
@@ -46,6 +47,8 @@ class Member:
     """A digest of its settings, seed and data, while nothing else has shaped it."""
     epochs: int = 0
     seconds: float = 0.0
+    tally: Tally | None = None
+    """How its rules did on its training rows, unless it has learned more since."""
     scaled: bool = False
     """Whether its normalizer is fitted, which an interrupted fit may not have reached."""
 
@@ -135,6 +138,7 @@ class Member:
             "learner": component_record("learners", self.learner),
             "normalizer": component_record("normalizers", self.normalizer),
             "split": self.split and self.split.record(),
+            "tally": self.tally and self.tally.record(),
         }
 
     @classmethod
@@ -158,6 +162,7 @@ class Member:
             key=str(record["key"]),
             epochs=int(record["epochs"]),
             seconds=float(record["seconds"]),
+            tally=record["tally"] and Tally.restore(record["tally"]),
             scaled=True,
         )
 

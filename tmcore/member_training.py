@@ -9,6 +9,7 @@ from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows, State
 from tmcore.member import Encoded, Member, blaming
 from tmcore.storage.checkpoints import Checkpoints
+from tmcore.tally import Tally
 
 _INTERIM_SCALE_SAMPLE = 1000
 
@@ -32,7 +33,7 @@ class MemberTraining:
             if any(len(sums) != len(self.watched_rows) for sums in watched):  # type: ignore[arg-type]
                 raise ValueError("other rows were watched")
             member.normalizer, member.split, member.scaled = new.normalizer, new.split, False
-            self.member, self.watched_sums = member, watched
+            self.member, self.watched_sums, member.tally = member, watched, None
 
         if self.checkpoints:
             self.checkpoints.read(new.name, new.key, self.epochs, "epoch", restore)
@@ -55,6 +56,7 @@ class MemberTraining:
                 progress.advance(0)
         with progress.listening(None):
             self._fit_scale(encoded, member.scale_sample(len(encoded)))
+            member.tally = Tally.count(member.learner, encoded, y)
         member.scaled = True
 
     def _after_epoch(self, encoded: Encoded, watched: Encoded | None) -> None:

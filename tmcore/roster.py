@@ -50,12 +50,18 @@ class Roster:
         with progress.stage("Predicting", len(self.members)):
             return [member.class_sums(x, threads) for member in self.members]
 
+    def columns_of(self, member: Member) -> Array:
+        """Where each of the member's outputs lies among the team's."""
+        if self.classes is None or member.classes is None:
+            return np.arange(member.outputs)
+        return np.searchsorted(self.classes, member.classes)
+
     def aligned(self, member: Member, sums: Floats) -> Floats:
         """Sums for the team's classes. Most sums are negative, so an unseen class gets the lowest, not zero."""
         if self.classes is None or member.classes is None or len(member.classes) == len(self.classes):
             return sums
         wide = np.repeat(sums.min(axis=1, keepdims=True), len(self.classes), axis=1)
-        wide[:, np.searchsorted(self.classes, member.classes)] = sums
+        wide[:, self.columns_of(member)] = sums
         return wide
 
     def normalised(self, raw: list[Floats]) -> Floats:
@@ -98,6 +104,13 @@ class Roster:
         for split in self.splits_of(fingerprint, rows):
             trained |= split.roles == Role.TRAIN
         return trained
+
+    @property
+    def output_names(self) -> list[str]:
+        if self.classes is not None:
+            return [self.class_name(label) for label in self.classes.tolist()]
+        outputs = self.members[0].outputs
+        return [self.target or "value"] if outputs == 1 else [f"output {i + 1}" for i in range(outputs)]
 
     def class_name(self, label: object) -> str:
         return self.class_names.get(str(label), str(label))

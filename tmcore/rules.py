@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tmcore.arrays import Array, Bits, Floats
 
 
@@ -40,6 +42,11 @@ class RuleReading:
     def rules(self) -> Sequence[Rule] | None:
         """The rules, or None if the learner has none to show."""
         return None
+
+    def rule_columns(self) -> Array | None:
+        """Each rule's ``output``. Override this where it is quicker than making the rules."""
+        rules = self.rules()
+        return None if rules is None else np.array([rule.output for rule in rules], np.intp)
 
     def rule_baseline(self) -> Floats | float:
         """The class sums where no rule holds."""

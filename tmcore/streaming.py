@@ -54,7 +54,7 @@ def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
     encoded = [member.encode(member.check_input(batch), threads) for member in roster.members]
     roster.calibration = roster.history = None
     for member, examples in zip(roster.members, encoded, strict=True):
-        member.key, member.split = "", split or member.split
+        member.key, member.tally, member.split = "", None, split or member.split
         if roster.classes is None or member.classes is None:
             _learn(member, examples, truth.reshape(len(truth), *member.target_shape))
         elif (own := class_indices(roster.classes[truth], member.classes)).max() >= 0:

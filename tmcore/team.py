@@ -15,6 +15,8 @@ from sklearn.utils.metaestimators import available_if
 from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.components import Task
 from tmcore.errors import DataError, SpecError, TmcoreError, suggest
+from tmcore.explaining.decisions import Explanation, explain_rows
+from tmcore.explaining.strongest import StrongRule, strongest_rules
 from tmcore.labels import as_targets
 from tmcore.member import Member
 from tmcore.roster import Roster
@@ -160,6 +162,14 @@ class Team(BaseEstimator):  # type: ignore[misc]
         """Accuracy, or R² for regression."""
         x, y = self._examples(x, y)
         return score_of(self.class_sums(x), self.roster.truth(y))
+
+    def explain(self, x: Any) -> list[Explanation]:
+        """For each row: which members decided, the rules that voted, and heat maps for images and sound."""
+        return explain_rows(self.roster, as_rows(x), self._threads)
+
+    def rules(self, x: Any = None, y: Any = None, count: int = 3) -> list[StrongRule]:
+        """The ``count`` strongest rules of each class, measured on ``x`` and ``y`` or else on the training rows."""
+        return strongest_rules(self.roster, count, None if x is None else self._examples(x, y), self._threads)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An earlier file there is replaced only once this one is whole."""

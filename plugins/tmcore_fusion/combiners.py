@@ -23,4 +23,7 @@ class Mean(Combiner[Settings]):
     tasks = ("classification", "regression")
 
     def combine(self, sums: Floats) -> Floats:
-        return _add(sums) / len(sums)
+        return _add(self.contributions(sums))
+
+    def contributions(self, sums: Floats) -> Floats:
+        return sums / len(sums)

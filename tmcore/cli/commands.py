@@ -126,6 +126,44 @@ def compose(
 
 
 @app.command()
+def report(
+    model: Model,
+    data: Source = None,
+    target: Target = None,
+    split: Split = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default <model>.html, numbered.")] = None,
+) -> None:
+    """Write one HTML page on a team: its members, sub-teams, confidence, examples and rules."""
+    from tmcore.cli import explaining
+
+    explaining.report(model, data, target, split, out)
+
+
+@app.command()
+def explain(
+    model: Model,
+    source: Annotated[str | None, Argument(metavar="[INPUT]", help="Raw examples, as for predict.")] = None,
+    row: Annotated[int | None, Option(min=1, metavar="N", help="Explain the input's Nth example.")] = None,
+    data: Annotated[str | None, Option(metavar="SOURCE", help="Count a model's rules on this data.")] = None,
+    target: Target = None,
+    rules: Annotated[int, Option(min=1, metavar="N", help="Rules shown for each class or member.")] = 3,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write an HTML page, with pictures.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a model's strongest rules or, with an input, why it gave its answer."""
+    from tmcore.cli import explaining
+
+    if source is None and row is None:
+        explaining.explain_model(model, data, target, rules, out, as_json)
+    elif source is not None and data is None and target is None:
+        explaining.explain_input(model, source, row, rules, out, as_json)
+    else:
+        raise typer.BadParameter("--row goes with an INPUT; --data and --target go without one.")
+
+
+@app.command()
 def check(spec: Spec, assignments: Assignments = None) -> None:
     """List every fault of a spec, or print it with its defaults filled in."""
     from tmcore.cli import specs

@@ -1,0 +1,106 @@
+"""``tmcore explain`` and ``tmcore report``."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tmcore.bars import progress_bars
+from tmcore.cli.paths import check_output, numbered
+from tmcore.cli.using import source_for
+from tmcore.errors import TmcoreError
+from tmcore.evaluation import SplitName, as_dataset, select_rows
+from tmcore.explaining.decisions import Explanation
+from tmcore.explaining.wording import MISSING_NOTE
+from tmcore.loading import load_inputs
+from tmcore.models import as_team
+from tmcore.reporting.pages import write_decision, write_rules
+from tmcore.reporting.report import Report
+from tmcore.rows import take
+from tmcore.team import Team
+
+
+def report(
+    model: Path, data: str | None, target: str | None, split: SplitName | None, out: Path | None
+) -> None:
+    out = out or numbered(model.stem, ".html")[0]
+    with progress_bars():
+        team = as_team(model)
+        source = source_for(data, team.data)
+        check_output(out, [model, source])
+        page = Report(team, source, split, target)
+        page.save(out)
+    print(f"Saved {out}, on {page.evaluation.rows.description}.")
+
+
+def explain_model(
+    model: Path, data: str | None, target: str | None, count: int, out: Path | None, as_json: bool
+) -> None:
+    if out:
+        check_output(out, [model, data])
+    with progress_bars():
+        team = as_team(model)
+        rows = select_rows(team.roster, as_dataset(team, data, target)) if data else None
+        rules = team.rules(rows.x, rows.y, count) if rows else team.rules(count=count)
+    counted_on = f"{rows.description if rows else 'the training rows'}, or a sample of them"
+    if out:
+        write_rules(team.roster, rules, counted_on, out)
+    if as_json:
+        listed = [{key: value for key, value in vars(rule).items() if key != "picture"} for rule in rules]
+        print(json.dumps({"counted_on": counted_on, "rules": listed}))
+        return
+    for i, rule in enumerate(rules):
+        if i == 0 or rule.output != rules[i - 1].output:
+            print(f"{rule.output}")
+        quality = (
+            f"precision {rule.precision:.0%}"
+            if team.task == "classification"
+            else f"mean {rule.precision:.4g}"
+        )
+        print(
+            f"  {rule.text}\n    coverage {rule.coverage:.1%}, {quality}, weight {rule.weight:.4g} in {rule.member}"
+        )
+    print(f"\nCounted on {counted_on}." if rules else "No member has rules to show.")
+    _close(team, out, any(rule.picture is not None for rule in rules))
+
+
+def explain_input(
+    model: Path, source: str, row: int | None, count: int, out: Path | None, as_json: bool
+) -> None:
+    if out:
+        check_output(out, [model, source])
+    with progress_bars():
+        team = as_team(model)
+        x, names = load_inputs(source)
+        if (position := (row or 1) - 1) >= len(x):
+            raise TmcoreError(f"--row is {row}, but {source} has {len(x):,}.")
+        [explanation] = team.explain(take(x, slice(position, position + 1)))
+    name = names[position]
+    name = f"{source}, row {name}" if name.isdecimal() else name
+    if out:
+        write_decision(team.roster, explanation, name, count, out)
+    if as_json:
+        print(json.dumps({"input": name, **_plain(explanation)}))
+        return
+    others = f" (the first of {len(x):,}; choose another with --row)" if row is None and len(x) > 1 else ""
+    print(f"{name}{others}\n{explanation.summary(count)}\n")
+    _close(team, out, any(member.heat_map is not None for member in explanation.members))
+
+
+def _close(team: Team, out: Path | None, has_pictures: bool) -> None:
+    if any(member.encoder.allows_missing for member in team.roster.members):
+        print(MISSING_NOTE)
+    if out:
+        print(f"Saved {out}.")
+    elif has_pictures:
+        print("Add --out page.html for the pictures.")
+
+
+def _plain(explanation: Explanation) -> dict[str, Any]:
+    members = {
+        member.name: {
+            name: getattr(member, name).tolist() for name in ("contribution", "class_sums", "baseline")
+        }
+        | {"votes": [vars(vote) for vote in member.votes]}
+        for member in explanation.members
+    }
+    return vars(explanation) | {"class_sums": explanation.class_sums.tolist(), "members": members}

@@ -1,0 +1,1 @@
+"""What a team's rules say, for the whole model and for one decision."""

@@ -1,0 +1,87 @@
+"""A model's strongest rules, with their coverage and precision."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tmcore.arrays import Array, Rows
+from tmcore.errors import DataError
+from tmcore.explaining.pictures import rule_picture
+from tmcore.explaining.wording import Wording
+from tmcore.labels import class_indices
+from tmcore.member import Member
+from tmcore.roster import Roster
+from tmcore.rows import take
+from tmcore.tally import Tally
+
+_MOST_ROWS = 5000
+_CANDIDATES_FOR_EACH_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class StrongRule:
+    """A rule that speaks for a class, or that raises a regression output."""
+
+    output: str
+    member: str
+    text: str
+    weight: float
+    """What it adds to its member's class sum, with that of any twins."""
+    coverage: float
+    """The share of the rows on which it holds."""
+    precision: float
+    """The share of those that are of its class; for regression, their mean target."""
+    strength: float
+    """The covariance of its vote with the target, over that of all its member's rules for this output."""
+    picture: Array | None
+    """Bytes shaped (height, width, 4), for a rule on images or sound."""
+
+
+def strongest_rules(
+    roster: Roster, count: int, labelled: tuple[Rows, Array] | None = None, threads: int = 1
+) -> list[StrongRule]:
+    """The ``count`` strongest for each output, measured on ``labelled`` rows or else as in training."""
+    found = []
+    for member in roster.members:
+        tally = member.tally if labelled is None else _tally_on(roster, member, *labelled, threads)
+        if tally is None and member.learner.rule_columns() is not None:
+            raise DataError(
+                "The rules changed after they were counted in training. Give data to count them on."
+            )
+        found += _strongest_of(roster, member, tally, count) if tally else []
+    found.sort(key=lambda rule: -rule.strength)
+    return [rule for name in roster.output_names for rule in [r for r in found if r.output == name][:count]]
+
+
+def _tally_on(roster: Roster, member: Member, x: Rows, y: Array, threads: int) -> Tally | None:
+    rows = np.sort(np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS])
+    truth = y[rows] if member.classes is None else class_indices(y[rows], member.classes, roster.class_names)
+    return Tally.count(member.learner, member.encode(member.check_input(take(x, rows)), threads), truth)
+
+
+def _strongest_of(roster: Roster, member: Member, tally: Tally, count: int) -> Iterator[StrongRule]:
+    rules, wording = member.learner.rules() or [], Wording(member)
+    weights, outputs = np.array([rule.weight for rule in rules]), np.array([rule.output for rule in rules])
+    strengths = weights * tally.coverage * tally.lift
+    for output, column in enumerate(roster.columns_of(member)):
+        own = np.flatnonzero((outputs == output) & (weights > 0) & (strengths > 0))
+        twins: dict[str, list[int]] = {}
+        for i in own[np.argsort(-strengths[own], kind="stable")][: count * _CANDIDATES_FOR_EACH_SHOWN]:
+            twins.setdefault(wording.say(rules[i]), []).append(i)
+        for text, same in sorted(twins.items(), key=lambda item: -strengths[item[1]].sum())[:count]:
+            # Twins hold on the same rows, which finds those too weak to have been candidates.
+            alike = own[
+                (tally.coverage[own] == tally.coverage[same[0]]) & (tally.lift[own] == tally.lift[same[0]])
+            ]
+            same = [i for i in alike if wording.say(rules[i]) == text]
+            yield StrongRule(
+                output=roster.output_names[column],
+                member=member.name,
+                text=text,
+                weight=float(weights[same].sum()),
+                coverage=float(tally.coverage[same[0]]),
+                precision=float(tally.precision[same[0]]),
+                strength=float(strengths[same].sum() / strengths[own].sum()),
+                picture=rule_picture(member, wording, rules[same[0]]),
+            )

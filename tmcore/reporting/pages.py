@@ -1,0 +1,114 @@
+"""Fill the HTML templates. Pictures go in as data, and users' text is always escaped."""
+
+import base64
+import io
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+
+from tmcore.arrays import Array, Rows
+from tmcore.explaining.decisions import Explanation
+from tmcore.explaining.strongest import StrongRule
+from tmcore.explaining.wording import MISSING_NOTE
+from tmcore.member import Member
+from tmcore.reporting import figures
+from tmcore.roster import Roster
+from tmcore.rows import take
+from tmcore.storage.atomic import replacing
+
+if TYPE_CHECKING:
+    from tmcore.reporting.report import Report
+
+_LONGEST_TEXT = 300
+_LARGEST_PICTURE = 128
+
+
+def write_report(report: "Report", path: Path) -> None:
+    evaluation, roster = report.evaluation, report.team.roster
+
+    def cards(name: str, rows: Array) -> list[dict[str, Any]]:
+        position = report.names.index(name)
+        said = evaluation.member_sums[position, rows].argmax(axis=1)
+        return [
+            _example(roster.members[position], take(evaluation.rows.x, slice(row, row + 1)))
+            | {"said": roster.output_names[column], "true": roster.class_name(evaluation.rows.y[row])}
+            | {"right": column == evaluation.truth[row]}
+            for row, column in zip(rows, said, strict=True)
+        ]
+
+    _write(path, "report.html", roster, report=report, evaluation=evaluation, cards=cards, rules=report.rules)
+
+
+def write_rules(roster: Roster, rules: list[StrongRule], counted_on: str, path: Path) -> None:
+    _write(path, "rules.html", roster, rules=rules, counted_on=counted_on)
+
+
+def write_decision(roster: Roster, explanation: Explanation, name: str, count: int, path: Path) -> None:
+    heat = figures.heat_map_figure(explanation)
+    _write(path, "decision.html", roster, explanation=explanation, name=name, count=count, heat=heat)
+
+
+def _write(path: Path, template: str, roster: Roster, **values: Any) -> None:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("tmcore.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    classifies = roster.classes is not None
+    pages.filters |= {"svg": _svg, "png": _png, "percent": "{:.1%}".format}
+    pages.filters["score"] = "{:.2%}".format if classifies else "{:.3f}".format
+    missing = MISSING_NOTE if any(member.encoder.allows_missing for member in roster.members) else ""
+    pages.globals |= {"classifies": classifies, "missing_note": missing}
+    page = pages.get_template(template).render(**values)
+    with replacing(path) as stream:
+        stream.write(page.encode(errors="replace"))
+
+
+def _example(member: Member, example: Rows) -> dict[str, Any]:
+    """A picture of one example if the member's encoder can draw it, or else its text."""
+    if (picture := member.encoder.picture(member.check_input(example))) is not None:
+        return {"picture": picture, "text": Path(example[0]).name if _is_file(example) else ""}
+    if isinstance(example, pd.DataFrame):
+        cells = example.iloc[0]
+        text = (
+            str(cells.iloc[0])
+            if len(cells) == 1
+            else "; ".join(f"{key} {cell}" for key, cell in cells.items())
+        )
+    else:
+        text = np.array2string(example[0], precision=3) if example.ndim > 1 else str(example[0])
+    return {"picture": None, "text": text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"}
+
+
+def _is_file(example: Rows) -> bool:
+    return isinstance(example, np.ndarray) and isinstance(example[0], str | os.PathLike)
+
+
+def _data_address(kind: str, data: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
+
+
+def _svg(figure: Figure) -> str:
+    """Its text is left to the browser, which has fonts for every script."""
+    data = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(data, format="svg", metadata={"Date": None, "Creator": None})
+    return _data_address("image/svg+xml", data)
+
+
+def _png(pixels: Array) -> str:
+    data, image = io.BytesIO(), Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image.thumbnail((_LARGEST_PICTURE, _LARGEST_PICTURE))
+    image.save(data, "PNG")
+    return _data_address("image/png", data)
