@@ -73,6 +73,12 @@ class Layout:
     scratch_per_rule: int = 0
 
 
+def _aligned_zeros(count: int) -> Floats:
+    """Starts on a cache line, since vectors that straddle two are slow."""
+    block = np.zeros(count + 8)
+    return block[-block.ctypes.data % 64 // 8 :][:count]
+
+
 class Rules(NamedTuple):
     """One part of every rule: the first argument of each kernel."""
 
@@ -90,9 +96,10 @@ class Rules(NamedTuple):
     def allocate(cls, layout: Layout, slots: int, rng: np.random.Generator) -> "Rules":
         """Zeroed rows for at least this many rules."""
         slots += -slots % 64
-        scratch = np.zeros(layout.scratch + layout.scratch_per_rule * slots)
+        rows = _aligned_zeros(slots * layout.width).reshape(slots, layout.width)
+        scratch = _aligned_zeros(layout.scratch + layout.scratch_per_rule * slots)
         trial = np.zeros(1, [("training", np.bool_)]).view(np.recarray)[0]
-        return cls(np.zeros((slots, layout.width)), np.array(layout.params, np.float64), scratch, rng, trial)
+        return cls(rows, np.array(layout.params, np.float64), scratch, rng, trial)
 
 
 class RulePart(Component[S]):
