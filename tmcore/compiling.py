@@ -6,7 +6,7 @@ import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numba
 from numba.core import event
@@ -22,6 +22,10 @@ def _package_digest(package: str) -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files) if file.is_file())).digest()
 
 
+@overload
+def kernel(function: Callable[..., Any], /, **options: Any) -> Any: ...
+@overload
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]: ...
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """``numba.njit`` without the GIL, cached until any file of the defining package changes.
 
