@@ -71,5 +71,7 @@ def conform(picture: Array, shape: tuple[int, ...]) -> Array:
             picture = np.atleast_3d(np.asarray(Image.fromarray(picture).convert("L")))
     if picture.shape[:2] != (height, width):
         planes = [Image.fromarray(plane) for plane in picture.transpose(2, 0, 1)]
-        picture = np.dstack([np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes])
+        picture = np.dstack(
+            [np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes]
+        )
     return np.broadcast_to(picture, shape)
