@@ -91,6 +91,10 @@ class SoundEncoder(Encoder[S]):
             for threshold in thresholds
         ]
 
+    def picture(self, example: Rows) -> Array:
+        shades: Array = 255 * self.transform(example)[0].mean(axis=2, keepdims=True)
+        return shades.astype(np.uint8)
+
     def set_state(self, state: State) -> None:
         shape = (self.measure(np.zeros((2, self.settings.bands))).shape[1], self.settings.levels)
         match state:

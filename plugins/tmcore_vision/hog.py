@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from tmcore import Array, Bits, Feature
+from tmcore import Array, Bits, Feature, Floats
 from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
 
 
@@ -50,6 +50,14 @@ class Hog(ImageEncoder[HogSettings]):
             return Feature(f"gradient of {angle:.0f}° at row {row}, column {column} (block {down}, {across})")
 
         return FeatureGrid(shape, describe)
+
+    def heat_map(self, evidence: Floats) -> Floats:
+        cell, top, left, shape = self._grid()
+        blocks, heat = evidence.reshape(shape).sum(axis=4), np.zeros(self.shape[:2])
+        for down, across in np.ndindex(shape[2:4]):
+            pixels = np.kron(blocks[:, :, down, across], np.full((cell, cell), 1 / cell**2))
+            heat[top + down * cell :, left + across * cell :][: len(pixels), : pixels.shape[1]] += pixels
+        return heat
 
     def _grid(self) -> _Grid:
         height, width, _ = self.shape

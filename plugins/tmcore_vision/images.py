@@ -64,6 +64,13 @@ class ImageEncoder(Encoder[S]):
         self.shape, self.array_shape = [height, width, channels], array_shape
 
     def transform(self, x: Rows) -> Bits:
+        return self.encode(self._pixels(x))
+
+    def picture(self, example: Rows) -> Array:
+        pixels: Array = self._pixels(example)[0]
+        return pixels if pixels.shape[2] == 3 else pixels.mean(axis=2, keepdims=True).astype(np.uint8)
+
+    def _pixels(self, x: Rows) -> Array:
         shape, brightness = tuple(self.shape), Brightness(**self.brightness)
         pixels = np.empty((len(x), *shape), np.uint8)
         if paths := _paths(x):
@@ -78,7 +85,7 @@ class ImageEncoder(Encoder[S]):
                 )
             images = brightness.array_bytes(images)
             pixels[:] = images if images.shape[1:] == shape else [conform(image, shape) for image in images]
-        return self.encode(pixels)
+        return pixels
 
     def set_state(self, state: State) -> None:
         match state:

@@ -146,6 +146,16 @@ def test_a_heat_map_holds_the_answers_sum_and_lies_on_the_bar(image_team):
     assert image_team.rules()[0].picture.shape == (3, 3, 4)
 
 
+def test_a_hog_heat_map_puts_a_features_evidence_on_its_cell():
+    hog = tmcore.build("encoders", {"type": "hog", "cell": 2, "block": 2, "bins": 4})
+    hog.fit(bars(5, 0)[0])
+    for index, feature in enumerate(hog.features()):
+        heat = hog.heat_map(np.eye(len(hog.features()))[index])
+        row, column = np.argwhere(heat)[0]
+        assert f"row {row}, column {column} " in feature.subject
+        assert heat[row : row + 2, column : column + 2].sum() == heat.sum() == 1
+
+
 def word(text):
     return Feature("text", "contains", text)
 
