@@ -134,7 +134,21 @@ def test_stale_counts_are_never_shown():
         team.rules()
 
 
-def test_a_heat_map_holds_the_answers_sum_and_lies_on_the_bar(image_team):
+def naive_heat_map(member, image, output):
+    bits, heat = member.encoder.transform(image)[0], np.zeros(image.shape[1:])
+    for rule in (rule for rule in member.learner.rules() if rule.output == output):
+        patches = {
+            (r, c): bits[r : r + 3, c : c + 3].ravel() for r in rule.window.rows for c in rule.window.columns
+        }
+        places = [at for at, p in patches.items() if all(p[[*rule.present]]) and not any(p[[*rule.absent]])]
+        read = [*rule.present, *rule.absent] or range(27)
+        for top, left in places:
+            for index in read:
+                heat[top + index // 9, left + index // 3 % 3] += rule.weight / len(places) / len(read)
+    return heat
+
+
+def test_a_heat_map_shares_each_vote_over_the_pixels_that_its_rule_read(image_team):
     image = np.full((1, 7, 9), 30, np.uint8)
     image[0, 1:4, 2] = 255
     [explanation] = image_team.explain(image)
@@ -142,7 +156,7 @@ def test_a_heat_map_holds_the_answers_sum_and_lies_on_the_bar(image_team):
     assert explanation.prediction == 1
     assert np.array_equal(member.picture[..., 0], image[0])
     assert member.heat_map.sum() == pytest.approx(member.class_sums[1])
-    assert member.heat_map[0:5, 1:4].sum() > 0.6 * member.heat_map.sum()
+    assert np.allclose(member.heat_map, naive_heat_map(image_team.roster.members[0], image, output=1))
     assert image_team.rules()[0].picture.shape == (3, 3, 4)
 
 
