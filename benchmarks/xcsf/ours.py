@@ -39,7 +39,7 @@ SETTINGS = {
     | {"e0": 0.001, "theta_del": 50}
     | {"condition": {"type": "ternary", "bits": 2, "p_dontcare": 0.5}, "prediction": "rls"},
     "sine": {"condition": region("hyperellipsoid"), "prediction": "rls"},
-    "diabetes": {"condition": region("hyperrectangle"), "prediction": "nlms"},
+    "diabetes": {"condition": region("hyperrectangle"), "prediction": {"type": "nlms", "eta": 0.1}},
     "digits": {"loss": "onehot", "alpha": 1, "beta": 0.05, "theta_del": 100, "theta_ea": 100}
     | {
         "condition": network(

@@ -3,8 +3,8 @@
 import sys
 
 import numpy as np
-import xcsf
 
+import xcsf
 from benchmarks.xcsf import tasks
 from benchmarks.xcsf.measuring import measure
 

@@ -9,7 +9,7 @@ import numpy as np
 import tmcore
 from tmcore import Agent, Array, DataError, Floats, Space, SpecError, State
 from tmcore_xcsf import environments
-from tmcore_xcsf.episodes import Stepper, learn_in_environment, learn_in_world, play_greedily
+from tmcore_xcsf.episodes import Stepper, learn_episodes, play_greedily
 from tmcore_xcsf.learner import RuleLearner
 from tmcore_xcsf.model import Model
 from tmcore_xcsf.settings import AgentSettings
@@ -95,7 +95,10 @@ class XCSFAgent(RuleLearner, Agent[AgentSettings]):
         )
 
     def learn(self, environment: Any, episodes: int) -> Self:
-        """Learn for this many more episodes. With ``alternate``, every second one is greedy."""
+        """Learn for this many more episodes. With ``alternate``, every second one is greedy.
+
+        Once ``target_return`` has been reached it does nothing, until that setting is raised or removed.
+        """
         settings, episodes = self.settings, _whole(episodes, "episodes", 0)
         with environments.opened(environment) as opened:
             if self._model is None:
@@ -103,8 +106,7 @@ class XCSFAgent(RuleLearner, Agent[AgentSettings]):
             self._steps().require_between_episodes("learn")
             limit = self._limit_in(opened, settings)
             self._model = self._current(settings)
-            learn = learn_in_world if isinstance(opened, World) else learn_in_environment
-            learn(self._steps(), opened, episodes, limit)
+            learn_episodes(self._steps(), opened, episodes, limit)
         return self
 
     def evaluate(self, environment: Any, episodes: int = 100, seed: int = 0) -> dict[str, float]:

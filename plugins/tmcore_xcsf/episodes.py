@@ -16,6 +16,7 @@ from tmcore_xcsf.worlds import World
 
 _EPISODE = np.dtype([("state", "i8"), ("explore", "?"), ("steps", "i8"), ("total", "f8")], align=True)
 _STEPS_BETWEEN_CHECKS = 256
+_VALIDATION_EPISODES = (5, 100)
 _CHUNK_VALUES = 2**14
 
 
@@ -91,47 +92,69 @@ class Stepper:
         model.done += count
         if model.done % self.settings.report_every == 0:
             means = model.totals[1:] / model.totals[0] if model.totals[0] else (math.nan, math.nan)
-            model.history.record(model.population, model.done, *means)
+            model.history.record(model.population, model.done, *means, math.nan)
             model.totals[:] = 0
 
     def explores(self, episode: int | Array) -> Any:
         return (episode % 2 == 0) | (not self.settings.alternate)
 
 
-def learn_in_environment(stepper: Stepper, environment: Any, episodes: int, limit: int) -> None:
-    """Each episode gets its own seed, above those that evaluation uses."""
-    model = stepper.model
+def _training_seed(model: Model) -> int:
+    """Above the seeds that evaluation uses."""
+    return int(2**31 * (1 + model.sampler.random()))
+
+
+def _learn_one_episode(stepper: Stepper, environment: Any, limit: int) -> None:
+    observation, _ = environment.reset(seed=_training_seed(stepper.model))
+    explore = stepper.explores(stepper.model.done)
     try:
-        for _ in range(episodes):
-            observation, _ = environment.reset(seed=int(2**31 * (1 + model.sampler.random())))
-            explore = stepper.explores(model.done)
-            for step in range(1, limit + 1):
-                observation, reward, terminated, truncated, _ = environment.step(
-                    stepper.act(observation, explore)
-                )
-                stepper.observe(reward, terminated, truncated or step == limit, observation)
-                if terminated or truncated:
-                    break
-                if step % _STEPS_BETWEEN_CHECKS == 0:
-                    tmcore.advance(0)
-            tmcore.advance(1 / episodes)
+        for step in range(1, limit + 1):
+            observation, reward, terminated, truncated, _ = environment.step(
+                stepper.act(observation, explore)
+            )
+            stepper.observe(reward, terminated, truncated or step == limit, observation)
+            if terminated or truncated:
+                break
+            if step % _STEPS_BETWEEN_CHECKS == 0:
+                tmcore.advance(0)
     finally:
         stepper.abandon()
 
 
-def learn_in_world(stepper: Stepper, world: World, episodes: int, limit: int) -> None:
-    model, settings, pace = stepper.model, stepper.settings, Pace(_CHUNK_VALUES // world.inputs)
-    end, every = model.done + episodes, settings.report_every
-    while model.done < end:
-        count = pace.next(end - model.done, every - model.done % every)
-        batch, played = np.zeros(count, _EPISODE), 0
-        tables, batch["state"] = world.draw(model.sampler, count)
-        batch["explore"] = stepper.explores(model.done + np.arange(count))
-        while played < count:
-            played += trials.play(model.population.ready(), tables, limit, batch[played:])
-        scored = batch[~batch["explore"]] if settings.alternate else batch
-        model.totals += len(scored), scored["total"].sum(), scored["steps"].sum()
-        stepper.count_episodes(count)
+def _learn_compiled(stepper: Stepper, world: World, count: int, limit: int) -> None:
+    model, batch, played = stepper.model, np.zeros(count, _EPISODE), 0
+    tables, batch["state"] = world.draw(model.sampler, count)
+    batch["explore"] = stepper.explores(model.done + np.arange(count))
+    while played < count:
+        played += trials.play(model.population.ready(), tables, limit, batch[played:])
+    scored = batch[~batch["explore"]] if stepper.settings.alternate else batch
+    model.totals += len(scored), scored["total"].sum(), scored["steps"].sum()
+    stepper.count_episodes(count)
+
+
+def _validate(stepper: Stepper, environment: Any, limit: int) -> None:
+    """Note the greedy return in the newest entry of the history. A few episodes rule most policies out."""
+    model = stepper.model
+    for count in _VALIDATION_EPISODES:
+        played = (play_greedily(stepper, environment, _training_seed(model), limit) for _ in range(count))
+        mean = sum(each["return"] for each in played) / count
+        if mean < stepper.settings.target_return:
+            break
+    model.history.amend("validation_return", mean)
+
+
+def learn_episodes(stepper: Stepper, environment: Any, episodes: int, limit: int) -> None:
+    model, every, target = stepper.model, stepper.settings.report_every, stepper.settings.target_return
+    end, pace = model.done + episodes, Pace(_CHUNK_VALUES // len(model.space.inputs))
+    while model.done < end and not (target is not None and model.history.last("validation_return") >= target):
+        count = 1
+        if isinstance(environment, World):
+            count = pace.next(end - model.done, every - model.done % every)
+            _learn_compiled(stepper, environment, count, limit)
+        else:
+            _learn_one_episode(stepper, environment, limit)
+        if target is not None and model.done % every == 0:
+            _validate(stepper, environment, limit)
         tmcore.advance(count / episodes)
 
 
@@ -144,5 +167,6 @@ def play_greedily(stepper: Stepper, environment: Any, seed: int, limit: int) -> 
             trials.predict_rows(address, stepper.checked(observation)[None], values)
             observation, reward, terminated, truncated, _ = environment.step(stepper.actions[values.argmax()])
             total, steps, over = total + float(reward), steps + 1, terminated or truncated
+    tmcore.advance(0)
     excess = {"excess_steps": steps - start["shortest_path"]} if "shortest_path" in start else {}
     return {"return": total, "steps": steps} | excess

@@ -1,5 +1,6 @@
 """Figures over the course of training."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ class History:
             del self.entries[::2]
         self.entries.append(entry)
         return dict(zip(self.columns, entry, strict=True))
+
+    def last(self, column: str) -> float:
+        return self.entries[-1][self.columns.index(column)] if self.entries else math.nan
+
+    def amend(self, column: str, figure: float) -> None:
+        self.entries[-1][self.columns.index(column)] = figure
 
     def table(self) -> Any:
         import pandas as pd

@@ -60,6 +60,7 @@ _define(operator.sub, ir.IRBuilder.fsub, _lanes)
 _define(operator.mul, ir.IRBuilder.fmul, _lanes)
 _define(operator.truediv, ir.IRBuilder.fdiv, _lanes)
 _define(operator.lt, _comparison("<"), _mask)
+_define(operator.gt, _comparison(">"), _mask)
 _define(operator.le, _comparison("<="), _mask)
 _define(operator.eq, _comparison("=="), _mask)
 _define(operator.and_, ir.IRBuilder.and_, _mask, _mask)
@@ -90,6 +91,21 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp, _lanes), emit
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start moving a cache line closer. It reads nothing, so ``at`` may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # to read, at level 2, as data
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), emit
 
 
 @_intrinsic

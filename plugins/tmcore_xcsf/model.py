@@ -61,7 +61,9 @@ class Model:
         self.population = Population(settings, space, rules)
         agent = isinstance(settings, AgentSettings)
         self.history = History(
-            ("episodes", "mean_return", "mean_steps") if agent else ("trials", "validation_loss")
+            ("episodes", "mean_return", "mean_steps", "validation_return")
+            if agent
+            else ("trials", "validation_loss")
         )
         self.done = 0
         """Trials, or for an agent episodes."""

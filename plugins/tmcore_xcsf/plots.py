@@ -23,7 +23,7 @@ def plot_history(learner: RuleLearner) -> Any:
         raise DataError("The history is empty. Train for longer, or lower report_every.")
     clock, history = history.columns[0], history.dropna(axis=1, how="all")
     groups = {
-        "mean return": ["mean_return"],
+        "mean return": ["mean_return", "validation_return"],
         "mean steps": ["mean_steps"],
         "loss": ["train_loss", "validation_loss"],
         "rules": ["rules", "match_set"],

@@ -28,6 +28,8 @@ class XCSFRegressor(RegressorMixin, SupervisedXCSF[RegressorSettings]):  # type:
     True
     """
 
+    task = "regression"
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True

@@ -9,6 +9,7 @@ from tmcore import Choice, Settings, choice_of
 Range = tuple[float, float] | list[tuple[float, float]]
 ConditionChoice = Annotated[Choice, choice_of("conditions")]
 PredictionChoice = Annotated[Choice, choice_of("predictions")]
+Selection = Literal["roulette", "tournament"]
 Loss = Literal["mae", "mse", "rmse", "log", "binary-log", "onehot", "huber"]
 
 
@@ -41,7 +42,7 @@ class EngineSettings(Settings):
 
     theta_ea: float = Field(50.0, ge=0, description="Trials between rounds of evolution in a set.")
     children: int = Field(2, ge=2, le=1000, description="Children in each round, rounded up to be even.")
-    selection: Literal["roulette", "tournament"] = Field("roulette", description="How parents are chosen.")
+    selection: Selection = Field("roulette", description="How parents are chosen.")
     tournament_size: float = Field(0.4, ge=0.001, le=1, description="The share of a set in a tournament.")
     p_crossover: float = Field(0.8, ge=0, le=1, description="Chance that two children's conditions cross.")
     error_reduction: float = Field(
@@ -78,11 +79,8 @@ class SupervisedSettings(EngineSettings):
     report_every: int = Field(1000, ge=1, description="Trials between entries of the history.")
 
 
-class ClassifierSettings(SupervisedSettings):
-    pass
-
-
 class RegressorSettings(SupervisedSettings):
+    selection: Selection = Field("tournament", description="How parents are chosen.")
     target_range: Range | None = Field(
         None, description="The targets' [low, high], or a pair for each. Errors are in units of it."
     )
@@ -103,5 +101,8 @@ class AgentSettings(EngineSettings):
     alternate: bool = Field(True, description="Follow each exploring episode with a greedy one.")
     max_steps: int | None = Field(
         None, ge=1, le=10**15, description="Cut episodes here. With null: 50 in a maze, otherwise 100,000."
+    )
+    target_return: float | None = Field(
+        None, description="Stop learning at a report where 100 greedy validation episodes average this."
     )
     report_every: int = Field(100, ge=1, description="Episodes between entries of the history.")

@@ -1,5 +1,7 @@
 """Ellipsoids whose axes are parallel to the inputs'."""
 
+from pydantic import Field
+
 from tmcore import Bits, Floats, Rules, Slots, Space
 from tmcore_xcsf.compiling import entry
 from tmcore_xcsf.conditions.listing import WORD, list_matches
@@ -15,6 +17,12 @@ from tmcore_xcsf.conditions.regions import (
 from tmcore_xcsf.lanes import LANES, bits, index, load, spread
 
 
+class HyperellipsoidSettings(RegionSettings):
+    inputs_per_rule: int | None = Field(
+        3, ge=1, description="About how many inputs a new rule restricts. With null it restricts all."
+    )
+
+
 @entry
 def _index(rules: Rules, rule: int) -> None:
     row, inputs = rules.rows[rule], inputs_of(rules)
@@ -22,7 +30,7 @@ def _index(rules: Rules, rule: int) -> None:
         put_in_group(rules, rule, i, row[RATES + i], 1.0 / row[RATES + inputs + i])
 
 
-class Hyperellipsoid(Region[RegionSettings]):
+class Hyperellipsoid(Region[HyperellipsoidSettings]):
     """Match when the squared distances from the centre, each in units of its spread, sum to less than 1."""
 
     index = staticmethod(_index)

@@ -14,7 +14,7 @@ def _never_matched(e: Engine) -> int:
     hits, born, numerosity = e.hits, e.born, e.numerosity
     limit = e.clock.seen - e.settings.probation
     for at in range(0, e.clock.count if limit > 0.0 else 0, LANES):
-        found = bits((load(hits, at) == 0.0) & (load(born, at) < limit) & (0.0 < load(numerosity, at)))
+        found = bits((load(hits, at) == 0.0) & (load(born, at) < limit) & (load(numerosity, at) > 0.0))
         if found:
             return int(at + lowest_bit(found))
     return -1
@@ -35,7 +35,7 @@ def _count_votes(e: Engine) -> float:
         for step in range(_BLOCK // LANES):
             at = block * _BLOCK + step * LANES
             copies, fit = load(numerosity, at), load(fitness, at)
-            weak = (theta < load(experience, at)) & (fit < poor * copies)
+            weak = (load(experience, at) > theta) & (fit < poor * copies)
             vote = load(set_size, at) * copies * where(weak, mean * copies / fit, 1.0)
             store(votes, at, vote)
             subtotal = subtotal + vote

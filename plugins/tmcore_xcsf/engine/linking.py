@@ -9,8 +9,20 @@ import numba
 import numpy as np
 from numba import types
 from numba.extending import is_jitted
+from tmcore import (
+    Action,
+    Condition,
+    Floats,
+    Layout,
+    PluginError,
+    Prediction,
+    RulePart,
+    Rules,
+    Space,
+    require_memory,
+)
 
-from tmcore import Action, Condition, Floats, PluginError, Prediction, RulePart, Rules, Space, require_memory
+from tmcore_xcsf.lanes import padded
 from tmcore_xcsf.rule_fields import require_whole
 
 _TABLES: WeakValueDictionary[int, "Table"] = WeakValueDictionary()
@@ -38,9 +50,11 @@ class Table:
         """Make the rows at least this wide, keeping the first ``count``."""
         old = self.rules.rows
         if width > old.shape[1]:
-            width += width // 8
+            width = padded(width + width // 8)
             self._require_memory(len(old), width)
-            self.rules = self.rules._replace(rows=np.zeros((len(old), width)))
+            self.rules = self.rules._replace(
+                rows=Rules.allocate(Layout(width), len(old), self.rules.rng).rows
+            )
             for new, row in zip(self.rules.rows, old[:count], strict=False):
                 used = min(
                     len(row), int(row[self.layout.memory])

@@ -54,7 +54,7 @@ def _accuracies(e: Engine, size: int) -> None:
             if power & 1:
                 accuracy = accuracy * ratio
             ratio, power = ratio * ratio, power >> 1
-        store(work, at, where(error <= e0, 1.0, where(TINY < accuracy, accuracy, TINY)))
+        store(work, at, where(error <= e0, 1.0, where(accuracy > TINY, accuracy, TINY)))
 
 
 @helper

@@ -5,7 +5,7 @@ from typing import Any
 from tmcore import Floats, Rules
 from tmcore_xcsf.chance import clip
 from tmcore_xcsf.compiling import helper, inlined
-from tmcore_xcsf.lanes import LANES, index, load, spread, store, where
+from tmcore_xcsf.lanes import LANES, index, load, prefetch, spread, store, where
 from tmcore_xcsf.networks.activations import activate, slope
 from tmcore_xcsf.networks.forward import (
     CANDIDATE,
@@ -27,10 +27,6 @@ from tmcore_xcsf.networks.records import (
     stage_of,
     stride_of,
 )
-
-LARGEST_WEIGHT = 10.0
-_DRIFT = 1e-100
-"""Keeps a velocity that fades away out of the denormal numbers, which are slow."""
 
 
 @helper
@@ -57,28 +53,31 @@ def _add_scaled(target: Floats, at: int, factor: float, source: Floats, start: i
 
 
 @inlined
-def _step(row: Floats, at: int, scratch: Floats, stage: Any, delta: float, eta: float) -> None:
+def _step(row: Floats, at: int, scratch: Floats, stage: Any, delta: float, eta: float, ahead: int) -> None:
     """Add the last gradient to one neuron's velocities, and move its weights."""
     stride, patch, decay, momentum = stride_of(stage.columns), stage.patch, stage.decay, stage.momentum
-    high, low, lane = spread(LARGEST_WEIGHT), spread(-LARGEST_WEIGHT), 0
+    high, low, drift, lane = spread(stage.limit), spread(-stage.limit), stage.drift, 0
+    if decay:
+        _add_scaled(row, at + stride, -decay, row, at, stride)
     while lane < stride:
+        prefetch(row, ahead + at + 2 * lane)
         weight = load(row, at + lane)
-        velocity = load(row, at + stride + lane) + delta * load(scratch, patch + lane)
-        if decay:
-            velocity = velocity - decay * weight
-        velocity = where(weight == 0.0, 0.0, velocity + _DRIFT)
+        gradient = delta * load(scratch, patch + lane) + drift
+        velocity = where(weight == 0.0, 0.0, load(row, at + stride + lane) + gradient)
+        store(row, at + stride + lane, velocity * momentum)
         weight = weight + eta * velocity
         weight = where(weight < high, weight, high)
-        store(row, at + lane, where(low < weight, weight, low))
-        store(row, at + stride + lane, velocity * momentum)
+        store(row, at + lane, where(weight > low, weight, low))
         lane += LANES
     bias = index(at + 2 * stride)
-    row[bias] = clip(row[bias] + eta * row[bias + 1], -LARGEST_WEIGHT, LARGEST_WEIGHT)
-    row[bias + 1] = row[bias + 1] * momentum + _DRIFT
+    row[bias] = clip(row[bias] + eta * row[bias + 1], -stage.limit, stage.limit)
+    row[bias + 1] = row[bias + 1] * momentum + drift
 
 
 @helper
-def _train(rules: Rules, row: Floats, stage: Any, neurons: int, eta: float, hand_back: bool) -> None:
+def _train(
+    rules: Rules, row: Floats, stage: Any, neurons: int, eta: float, hand_back: bool, ahead: int
+) -> None:
     params, scratch = rules.params, rules.scratch
     deltas = scratch[network_of(params, 0).deltas :]
     stride, bias, patch, positions = (
@@ -100,7 +99,7 @@ def _train(rules: Rules, row: Floats, stage: Any, neurons: int, eta: float, hand
             if stage.trains:
                 row[index(at + bias + 1)] += delta
                 if position == positions - 1:
-                    _step(row, at, scratch, stage, delta, eta)
+                    _step(row, at, scratch, stage, delta, eta, ahead)
                 else:
                     _add_scaled(row, at + stride, delta, scratch, patch, stride)
             at += bias + LANES
@@ -128,7 +127,9 @@ def _unpool(params: Floats, scratch: Floats, deltas: Floats, stage: Any) -> None
 
 
 @helper
-def backward(rules: Rules, rule: int, y: Floats) -> None:
+def backward(rules: Rules, rule: int, y: Floats, next_rule: int) -> None:
+    """The weights of ``next_rule`` are fetched meanwhile: a population's networks outgrow the cache."""
+    ahead = (next_rule - rule) * rules.rows.shape[1]
     params, scratch, row = rules.params, rules.scratch, rules.rows[rule]
     network = network_of(params, 0)
     deltas = scratch[network.deltas :]
@@ -152,4 +153,4 @@ def backward(rules: Rules, rule: int, y: Floats) -> None:
             else:
                 for i in range(units * stage.positions):
                     deltas[sums + i] = deltas[out + i] * slope(function, scratch[sums + i], scratch[out + i])
-            _train(rules, row, stage, units * stage.gates, genes.eta, hand_back)
+            _train(rules, row, stage, units * stage.gates, genes.eta, hand_back, ahead)

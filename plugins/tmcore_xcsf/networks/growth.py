@@ -8,10 +8,10 @@ from tmcore import Floats, Rules
 from tmcore_xcsf.chance import adapt_selected, below, clip, new_selected_rate, normal, uniform
 from tmcore_xcsf.compiling import entry, helper
 from tmcore_xcsf.lanes import LANES
-from tmcore_xcsf.networks.backward import LARGEST_WEIGHT
 from tmcore_xcsf.networks.records import (
     CONVOLUTION,
     DENSE,
+    LARGEST_WEIGHT,
     NONE,
     RATES,
     bias_of,

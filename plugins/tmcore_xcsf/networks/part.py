@@ -8,9 +8,8 @@ import numpy as np
 
 from tmcore import Floats, Layout, RulePart, Space
 from tmcore_xcsf.networks import growth
-from tmcore_xcsf.networks.backward import LARGEST_WEIGHT
 from tmcore_xcsf.networks.plan import Plan
-from tmcore_xcsf.networks.records import RATES
+from tmcore_xcsf.networks.records import LARGEST_WEIGHT, RATES
 from tmcore_xcsf.networks.settings import ACTIVATIONS, NetworkSettings
 from tmcore_xcsf.rule_fields import numbers, require_range, require_whole
 

@@ -144,6 +144,7 @@ class Plan:
             ACTIVATIONS.index, (layer.activation, layer.gate_activation)
         )
         stage.eta, stage.eta_min = layer.eta, min(layer.eta_min, layer.eta)
+        stage.limit, stage.drift = records.LARGEST_WEIGHT, records.DRIFT
         stage.momentum, stage.decay = layer.momentum, layer.decay
         self._channels, self._varies = int(stage.max_units), bool(stage.evolve_units)
 

@@ -23,6 +23,9 @@ DENSE, LSTM, CONVOLUTION, SOFTMAX, DROPOUT, NOISE, MAX_POOL, MEAN_POOL = range(8
 """Those up to ``CONVOLUTION`` have weights. Upsampling is a mean over windows of one."""
 RATES = 6
 NONE = -1
+LARGEST_WEIGHT = 10.0
+DRIFT = 1e-100
+"""Keeps a velocity that fades away out of the denormal numbers, which are slow."""
 
 
 def _record(integers: str, floats: str = "") -> np.dtype[np.void]:
@@ -37,11 +40,12 @@ STAGE = _record(
     "recalls remembers activation gate_activation trains source out sums patch cells "
     "evolve_eta evolve_units evolve_connections evolve_weights evolve_activation "
     "channels columns start",
-    "eta eta_min momentum decay probability scale",
+    "eta eta_min momentum decay probability scale limit drift",
 )
 """Each output position reads a ``window`` of every channel; ``windows`` is where ``params`` lists them.
 ``recalls`` and ``remembers`` are memory columns. ``source`` to ``cells`` are places in ``scratch``.
-``channels``, ``columns`` and ``start`` describe the rule that ``measure`` saw last."""
+``channels``, ``columns`` and ``start`` describe the rule that ``measure`` saw last. ``limit`` and ``drift``
+are constants, kept here because LLVM would reload literals in the innermost loop."""
 GENES = _record("", "units activation eta")
 NETWORK_WORDS, STAGE_WORDS, GENE_WORDS = len(NETWORK), len(STAGE), len(GENES)
 

@@ -52,4 +52,4 @@ class NeuralPrediction(NetworkPart[NeuralPredictionSettings], Prediction[NeuralP
         load_input(rules, x)
         for i in range(len(chosen)):
             _run(rules, index(chosen[i]), out[i])
-            backward(rules, index(chosen[i]), y)
+            backward(rules, index(chosen[i]), y, index(chosen[min(i + 1, len(chosen) - 1)]))

@@ -26,7 +26,7 @@ _RATE, _ETA = -2, -1
 
 
 class NlmsSettings(PolynomialSettings):
-    eta: float = Field(0.1, gt=0, le=1, description="The learning rate, or the most that it evolves to.")
+    eta: float = Field(0.2, gt=0, le=1, description="The learning rate, or the most that it evolves to.")
     evolve_eta: bool = Field(True, description="Give each rule its own evolving learning rate.")
     eta_min: float = Field(1e-5, gt=0, le=1, description="The least that the learning rate evolves to.")
 

@@ -1,9 +1,11 @@
 """Recursive least squares. After the weights, a row holds the gain matrix, its rows padded like them."""
 
+import math
+
 from pydantic import Field
 
 from tmcore import Floats, Layout, Rules, Slots, Space
-from tmcore_xcsf.compiling import entry
+from tmcore_xcsf.compiling import entry, helper
 from tmcore_xcsf.lanes import LANES, index, load, padded, spread, store, total
 from tmcore_xcsf.predictions.polynomial import (
     FEATURES,
@@ -19,6 +21,7 @@ from tmcore_xcsf.predictions.polynomial import (
 )
 
 _SCALE, _FORGETTING = OWN_PARAMS, OWN_PARAMS + 1
+_MOST_GAIN = 10.0
 
 
 class RlsSettings(PolynomialSettings):
@@ -35,6 +38,18 @@ def _reset_gain(rules: Rules, rule: int) -> bool:
     for i in range(features):
         gain[i * stride + i] = rules.params[_SCALE]
     return False
+
+
+@helper
+def _forget(rules: Rules, gain: Floats) -> None:
+    """Divide by the forgetting factor, except along features that never vary, whose gain would overflow."""
+    features, stride = int(rules.params[FEATURES]), int(rules.params[STRIDE])
+    growth, factor = rules.scratch[stride:], 1.0 / math.sqrt(rules.params[_FORGETTING])
+    for i in range(features):
+        growth[i] = factor if abs(gain[i * stride + i]) < _MOST_GAIN * rules.params[_SCALE] else 1.0
+    for i in range(features):
+        for j in range(features):
+            gain[i * stride + j] *= growth[i] * growth[j]
 
 
 class Rls(Polynomial[RlsSettings]):
@@ -73,16 +88,12 @@ class Rls(Polynomial[RlsSettings]):
             for k in range(len(y)):
                 out[position, k] = value = dot(rows, weights + k * stride, scratch, 0, stride)
                 add_scaled(rows, weights + k * stride, (y[k] - value) * scale, scratch, stride, stride)
-            growth = 1.0
-            if forgetting < 1.0:  # stop forgetting before a direction that no input excites winds up
-                trace = 0.0
-                for i in range(features):
-                    trace += abs(rows[chosen[position], (len(y) + i) * stride + i])
-                growth = 1.0 / forgetting if trace < features * params[_SCALE] else 1.0
             lane = 0
             while lane < stride:
                 direction = load(scratch, stride + lane)
                 for i in range(features):
                     at = gain + i * stride + lane
-                    store(rows, at, (load(rows, at) - direction * scratch[stride + i] * scale) * growth)
+                    store(rows, at, load(rows, at) - direction * scratch[stride + i] * scale)
                 lane += LANES
+            if forgetting < 1.0:
+                _forget(rules, rows[chosen[position]][len(y) * stride :])
