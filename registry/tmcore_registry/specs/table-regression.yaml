@@ -2,7 +2,7 @@
 name: table-regression
 task: regression
 seed: 1
-epochs: 250
+epochs: 150
 max_examples: 1000000
 members:
   - name: fine
@@ -17,3 +17,6 @@ members:
   - name: coarse
     encoder: {type: table, cuts: quantile, levels: 10}
     learner: {type: tsetlin, clauses: 2000, T: 10000, s: 8}
+  - name: linear
+    encoder: table-numbers
+    learner: {type: xcsf, condition: hyperrectangle, prediction: nlms, pop_size: 300, trials: 10000}
