@@ -47,6 +47,7 @@ class Explanation:
 
     prediction: Any
     confidence: float | None
+    calibrated: bool
     outputs: list[str]
     """The names of the classes, or of the regression outputs."""
     class_sums: Floats
@@ -59,6 +60,10 @@ class Explanation:
     @property
     def runner_up(self) -> int | None:
         return None if self.confidence is None else int(np.argsort(-self.class_sums, kind="stable")[1])
+
+    @property
+    def confidence_kind(self) -> str:
+        return "confidence" if self.calibrated else "uncalibrated confidence"
 
     def lead(self, member: MemberDecision) -> float:
         """How far it moved the answer ahead of the runner-up; for regression, its part of the value."""
@@ -79,7 +84,7 @@ class Explanation:
         else:
             answer, rival = self.outputs[self.chosen], self.outputs[self.runner_up]
             lines = [
-                f"Prediction: {answer}, with confidence {self.confidence:.2f}. The runner-up is {rival}."
+                f"Prediction: {answer}, with {self.confidence_kind} {self.confidence:.2f}. The runner-up is {rival}."
             ]
         for member in sorted(self.members, key=lambda member: -self.lead(member)):
             effect = "value" if self.runner_up is None else "lead"
@@ -98,7 +103,7 @@ def explain_rows(roster: Roster, x: Rows, threads: int) -> list[Explanation]:
     normalised = roster.normalised(raw)
     sums, parts = roster.combiner.combine(normalised), roster.combiner.contributions(normalised)
     readers = [_MemberReader(roster, member) for member in roster.members]
-    explanations = []
+    explanations, calibrated = [], roster.calibration is not None
     for row, prediction in enumerate(roster.decide(sums).tolist()):
         example, classifies = take(x, slice(row, row + 1)), roster.classes is not None
         chosen = int(sums[row].argmax()) if classifies else 0
@@ -106,7 +111,9 @@ def explain_rows(roster: Roster, x: Rows, threads: int) -> list[Explanation]:
             reader.decision(example, raw[i][row], parts[i, row], chosen) for i, reader in enumerate(readers)
         ]
         confidence = float(roster.probabilities(sums[row : row + 1]).max()) if classifies else None
-        explanations.append(Explanation(prediction, confidence, roster.output_names, sums[row], members))
+        explanations.append(
+            Explanation(prediction, confidence, calibrated, roster.output_names, sums[row], members)
+        )
     return explanations
 
 

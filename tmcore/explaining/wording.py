@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -25,8 +25,9 @@ class Wording:
         self._shape = member.encoded_shape
         self._features = member.encoder.features()
         self._allows_missing = member.encoder.allows_missing
+        self.feature = cache(self._feature)
 
-    def feature(self, index: int) -> Feature:
+    def _feature(self, index: int) -> Feature:
         return Feature(f"x[{index}]") if self._features is None else self._features[index]
 
     def say(self, rule: Rule) -> str:
@@ -87,7 +88,7 @@ def _terms(subject: str, true: list[Feature], false: list[Feature], has_gaps: bo
             gap = " (or missing)" if has_gaps and not filled else ""
             terms.append(f"{subject} {'<=' if feature.test == '>' else '<'} {value}{gap}")
         elif feature.test is None:
-            terms.append(f"not {subject}")
+            terms.append(subject.replace(" is ", " is not ", 1) if " is " in subject else f"not {subject}")
         elif feature.test not in _FRAGMENTS:
             terms.append(f"{subject} is not {str(feature).removeprefix(f'{subject} is ')}")
     for test, verb in (("contains", "lacks"), ("has", "has no")):

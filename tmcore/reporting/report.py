@@ -132,9 +132,9 @@ class Report:
         return strongest_rules(self.team.roster, 3, (rows.x, rows.y), thread_count(self.team.n_jobs))
 
     def confidence_figure(self) -> Figure:
-        return figures.curves(
-            self.confidence, "Confidence rank, from the least sure up", "Accuracy at or above it"
-        )
+        """The last hundredth of the ranks is left out, where a few rows would set the scale."""
+        steady = self.confidence.iloc[: len(self.confidence) - len(self.confidence) // 100]
+        return figures.curves(steady, "Confidence rank, from the least sure up", "Accuracy at or above it")
 
     def history_figure(self) -> Figure:
         if self.history is None:
