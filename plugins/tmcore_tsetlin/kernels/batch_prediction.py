@@ -16,7 +16,7 @@ from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.patches import BOTTOM, LEFT, OUTLINE, RIGHT, START, STOP, TOP
 from tmcore_tsetlin.kernels.simd import load, store
 from tmcore_tsetlin.kernels.transposing import fill_literal_table
-from tmcore_tsetlin.kernels.words import entry, inline, item, put
+from tmcore_tsetlin.kernels.words import entry, inline, item
 from tmcore_tsetlin.layout import Layout
 
 BATCH = 256
@@ -48,21 +48,55 @@ def cells_of(layout: Layout) -> Cells:
     plane = width + 2 - width % 2  # even, for whole cache lines; and no power of two, for the caches' sets
 
     def cell(feature: Array, across: int) -> Array:
-        row, column, channel = feature // (across * channels), feature // channels % across, feature % channels
+        row, column, channel = (
+            feature // (across * channels),
+            feature // channels % across,
+            feature % channels,
+        )
         cells: Array = (row * channels + channel) * 2 * plane + column
         return cells
 
     features, row = math.prod(layout.image), 2 * channels * plane
     of_features = np.append(cell(np.arange(features), width), np.full(-features % 32, height * row))
     of_slots = cell(slots // 64 * 32 + slots % 32, layout.patch[1]) + plane * (slots // 32 % 2)
-    band = max(1, _BAND_CELLS // row - layout.patch[0] + 1)
-    return Cells(of_features, plane, of_slots.astype(np.uint32), row, height * row + plane + 1, band, layout.positions[0])
+    band = next((rows for rows in (8, 4, 2) if (rows + layout.patch[0] - 1) * row <= _BAND_CELLS), 1)
+    return Cells(
+        of_features,
+        plane,
+        of_slots.astype(np.uint32),
+        row,
+        height * row + plane + 1,
+        band,
+        layout.positions[0],
+    )
 
 
-def fire_batch(cells: Cells, outlines: Array, offsets: Array, places: Array, rows: Array) -> Array:
-    """For up to 256 rows, 32 bytes for each clause, at its place: a bit for each row on which it fires."""
-    table, fired = aligned((cells.count, BATCH // 64), np.int64), aligned((len(places), BATCH // 8), np.uint8)
-    _fire(cells, outlines, offsets, places, rows, np.arange(len(rows)), aligned((256,), np.uint8), table, fired)
+def batches_fit(layout: Layout, clauses: int) -> bool:
+    """Whether a batch takes little memory, and under a second, in which Ctrl-C goes unheard."""
+    work = (clauses + 1000) * layout.positions[0] * layout.positions[1]
+    return layout.patch is None or (work <= 2**27 and math.prod(layout.image) <= 2**21)
+
+
+def new_table(cells: Cells) -> Array:
+    return aligned((cells.count, BATCH // 64), np.int64)
+
+
+def fire_batch(
+    cells: Cells,
+    outlines: Array,
+    offsets: Array,
+    places: Array,
+    rows: Array,
+    chosen: Array,
+    table: Array,
+    zone: int,
+) -> Array:
+    """A bit for each of up to 256 ``chosen`` rows on which a clause holds, shaped (zones, clauses, 32).
+
+    A zone is ``zone`` rows of patches: all of them, or a multiple of 8. Clause ``k`` goes to ``places[k]``.
+    """
+    fired = aligned((-(-cells.positions // zone), len(places), BATCH // 8), np.uint8)
+    _fire(cells, outlines, offsets, places, rows, chosen, aligned((256,), np.uint8), table, zone, fired)
     return fired
 
 
@@ -92,19 +126,26 @@ def _fire(
     offsets: Array,
     places: Array,
     rows: Array,
-    numbers: Array,
+    chosen: Array,
     scratch: Array,
     table: Array,
+    zone: int,
     fired: Array,
 ) -> None:
-    fill_literal_table(rows, numbers, cells.of_features, cells.negated, scratch, table)
+    fill_literal_table(rows, chosen, cells.of_features, cells.negated, scratch, table)
     none = load(table, 0, 4) & 0
     for band in range(0, cells.positions, cells.band):
         for clause in range(len(places)):
-            at, place = clause * OUTLINE, 32 * item(places, clause)
-            start, stop, right = item(outlines, at + START), item(outlines, at + STOP), item(outlines, at + RIGHT)
-            examples = load(fired, place, none) if band else none
-            for row in range(max(band, item(outlines, at + TOP)), min(band + cells.band, item(outlines, at + BOTTOM))):
+            at, place = clause * OUTLINE, 32 * (band // zone * len(places) + item(places, clause))
+            start, stop, right = (
+                item(outlines, at + START),
+                item(outlines, at + STOP),
+                item(outlines, at + RIGHT),
+            )
+            examples = load(fired, place, none) if band % zone else none
+            for row in range(
+                max(band, item(outlines, at + TOP)), min(band + cells.band, item(outlines, at + BOTTOM))
+            ):
                 column = item(outlines, at + LEFT)
                 while column + 4 <= right:
                     examples |= _in_columns(4, table, 4 * (row * cells.row + column), offsets, start, stop)

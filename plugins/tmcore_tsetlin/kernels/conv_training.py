@@ -7,7 +7,11 @@ import numpy as np
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels import patches
+from tmcore_tsetlin.kernels.batch_prediction import BATCH
 from tmcore_tsetlin.kernels.feedback import (
+    IA,
+    IB,
+    II,
     Choices,
     choose,
     forgetting_noise,
@@ -15,9 +19,11 @@ from tmcore_tsetlin.kernels.feedback import (
     recognised,
     rejected,
 )
+from tmcore_tsetlin.kernels.lookahead import Forecast, Lookahead, check_core, open_zones
 from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
 from tmcore_tsetlin.kernels.patches import (
     OUTLINE,
+    SHORT,
     Grid,
     Tables,
     fill_table,
@@ -38,17 +44,15 @@ from tmcore_tsetlin.kernels.words import (
     put,
     put_word,
     scrambled,
+    short_loop,
     without_lowest,
     word_at,
 )
 from tmcore_tsetlin.layout import Layout
 from tmcore_tsetlin.training import DONE, STOP, Feedback, Visits
 
-_SHORT = 48
-"""Lists up to this length lie together at the start of ``offsets``."""
 _SORT_EVERY = 8
-_KINDS = 64
-_IA, _IB, _II = range(3)
+_KINDS = 32
 
 
 class Work(NamedTuple):
@@ -61,8 +65,14 @@ class Work(NamedTuple):
     """(clauses, words): the included literals that no other implies."""
     outlines: Array
     offsets: Array
+    draft: Array
+    """A list in the making."""
     order: Array
-    """The clauses by their height and length, so that the branches in ``fire`` repeat."""
+    """The clauses by their length, so that the branches in ``fire`` repeat."""
+    touched: Array
+    """The zones of each clause's rectangle."""
+    zones: Array
+    queue: Array
     kinds: Array
     tally: Array
     matches: Array
@@ -91,44 +101,51 @@ def train(
         choices.sizes,
         masks=np.full((clauses, layout.words), -1),
         outlines=aligned((clauses, OUTLINE), np.int32),
-        offsets=aligned((clauses * (_SHORT + 64 * grid.row_word + 4),), np.uint32),
-        order=np.zeros(clauses + 8, np.int32),
+        offsets=aligned((clauses * (SHORT + 64 * grid.row_word),), grid.offsets.dtype),
+        draft=np.zeros(64 * grid.row_word + SHORT, grid.offsets.dtype),
+        touched=np.zeros_like(choices.fired),
+        zones=np.zeros_like(choices.fired),
+        queue=patches.new_queue(clauses),
+        order=np.zeros(clauses, np.int32),
         kinds=np.zeros(clauses, np.uint8),
         tally=np.zeros(_KINDS, np.int64),
         matches=patches.new_matches(grid),
         features=np.empty((clauses, 4 * layout.words + 8), np.uint8),
     )
-    _train(grid, feedback, work, patches.new_tables(grid), choices, weights, rows, visits, control)
+    tables, lookahead = patches.new_tables(grid), Lookahead(layout, work.implied, automata, feedback.s)
+    for first in range(0, len(visits.rows), BATCH):
+        if control[STOP]:
+            break
+        some = Visits(*(column[first : first + BATCH] for column in visits))
+        forecast = lookahead.forecast(rows, some.rows)
+        _train(grid, feedback, work, tables, forecast, choices, weights, rows, some, control, first == 0)
 
 
 @inline
-def _relist(grid: Grid, work: Work, clause: int) -> None:
+def _relist(grid: Grid, work: Work, forecast: Forecast, clause: int) -> None:
     length = 0
     for word in range(grid.row_word):
-        length += popcount(item(work.masks, clause * grid.words + word))
-    start = clause * _SHORT
-    if length > _SHORT - 4:
-        start = len(work.sizes) * _SHORT + clause * (64 * grid.row_word + 4)
-    end = start
-    for word in range(grid.row_word):
         mask = item(work.masks, clause * grid.words + word)
-        at, end = end, end + popcount(mask)
+        at, length = length, length + popcount(mask)
         while True:  # writing a few too many costs less than a mispredicted branch
-            for spare in range(4):
-                put(work.offsets, at + spare, item(grid.offsets, 64 * word + (lowest_bit(mask) & 63)))
+            for spare in range(6):
+                put(work.draft, at + spare, item(grid.offsets, 64 * word + (lowest_bit(mask) & 63)))
                 mask = without_lowest(mask)
-            at += 4
+            at += 6
             if not mask:
                 break
     for spare in range(3):
-        put(work.offsets, end + spare, item(work.offsets, start))
+        put(work.draft, length + spare, item(work.draft, 0))
+    start = clause * SHORT if length <= SHORT else len(work.sizes) * SHORT + clause * 64 * grid.row_word
+    for first in range(0, length, SHORT):
+        short_loop()
+        store(work.offsets, start + first, load(work.draft, first, SHORT))
     put(work.outlines, clause * OUTLINE + patches.START, start)
-    put(work.outlines, clause * OUTLINE + patches.STOP, end)
+    put(work.outlines, clause * OUTLINE + patches.STOP, start + length)
     set_rectangle(grid, work.masks, work.outlines, clause)
-    rows = item(work.outlines, clause * OUTLINE + patches.BOTTOM) - item(
-        work.outlines, clause * OUTLINE + patches.TOP
-    )
-    put(work.kinds, clause, 16 * min(3, max(0, rows - 1) >> 3) + min(15, (length + 3) >> 2))
+    put(work.touched, clause, item(work.outlines, clause * OUTLINE + patches.ZONES))
+    put(work.kinds, clause, min(_KINDS - 1, (length + 3) >> 2))
+    check_core(forecast, work.automata, clause)
 
 
 @inline
@@ -174,6 +191,7 @@ def _copy_patch(grid: Grid, image: Array, row: int, column: int, features: Array
     for line in range(row, row + grid.patch_height):
         source = (line * grid.width + column) * grid.channels
         for done in range(0, run, 56):
+            short_loop()
             size = min(56, run - done)
             held |= (bits_at(image, source + done) & ~(-1 << size)) << count
             put_word(features, byte, held)
@@ -182,8 +200,10 @@ def _copy_patch(grid: Grid, image: Array, row: int, column: int, features: Array
             held >>= count & 56
             count &= 7
     for word in range(grid.row_word, grid.column_word):
+        short_loop()
         put_word(features, at + 4 * word, low_bits(row - 32 * (word - grid.row_word)))
     for word in range(grid.column_word, grid.words):
+        short_loop()
         put_word(features, at + 4 * word, low_bits(column - 32 * (word - grid.column_word)))
 
 
@@ -194,16 +214,18 @@ def _update(
     """Give one clause feedback. Returns whether it must be listed again."""
     changed = size = 0
     circle = work.noise.shape[1]
+    prefetch(work.masks, following * grid.words)
+    prefetch(work.masks, following * grid.words + grid.words - 1)
     for word in range(grid.words):
         prefetch(work.automata, 64 * (following * grid.words + word))
         here = clause * grid.words + word
         states = load(work.automata, 64 * here, 64)
         forgets = load(work.noise, circle + (((draw & 0xFFFFFF) + 64 * word) & (circle - 65)), 64)
-        if kind == _IB:
+        if kind == IB:
             states = lowered(states, forgets)
-        elif kind == _IA:
+        elif kind == IA:
             states = recognised(states, literal_lanes(word_at(work.features, at + 4 * word)), forgets, boost)
-        elif kind == _II:
+        elif kind == II:
             states = rejected(states, literal_lanes(word_at(work.features, at + 4 * word)))
         store(work.automata, 64 * here, states)
         included = top_bits(states) & item(work.real, word)
@@ -221,15 +243,17 @@ def _train(
     feedback: Feedback,
     work: Work,
     tables: Tables,
+    forecast: Forecast,
     choices: Choices,
     weights: Array,
     rows: Array,
     visits: Visits,
     control: Array,
+    starting: bool,
 ) -> None:
-    for clause in range(len(work.sizes)):
+    for clause in range(len(work.sizes) if starting else 0):
         _update(grid, work, clause, clause + 1, -1, 0, False, 0)
-        _relist(grid, work, clause)
+        _relist(grid, work, forecast, clause)
 
     stride = work.features.shape[1]
     for visit in range(len(visits.rows)):
@@ -242,7 +266,17 @@ def _train(
         upcoming = visits.rows[min(visit + 1, len(visits.rows) - 1)] * rows.shape[1]
         for byte in range(0, rows.shape[1], 64):
             prefetch(rows, upcoming + byte)
-        fire(grid, tables.literals, work.outlines, work.offsets, work.order, choices.fired)
+        open_zones(forecast, visit, work.touched, work.zones)
+        fire(
+            grid,
+            tables.literals,
+            work.outlines,
+            work.offsets,
+            work.order,
+            work.zones,
+            work.queue,
+            choices.fired,
+        )
         rise, matched, forgetful = choose(feedback, key, visits.goals[visit], weights, choices)
         for k in range(matched):
             clause = item(choices.matched, k)
@@ -251,13 +285,13 @@ def _train(
             _copy_patch(grid, image, row, column, work.features, k * stride)
         for k in range(matched):
             clause, following = item(choices.matched, k), item(choices.matched, k + 2)
-            kind = _IA if (item(weights, clause) > 0) == rise else _II
+            kind = IA if (item(weights, clause) > 0) == rise else II
             if _update(
                 grid, work, clause, following, kind, k * stride, feedback.boost, scrambled(key + clause)
             ):
-                _relist(grid, work, clause)
+                _relist(grid, work, forecast, clause)
         for k in range(forgetful):
-            clause, following = item(choices.forgetful, k), item(choices.forgetful, k + 2)
-            if _update(grid, work, clause, following, _IB, 0, False, scrambled(key + clause)):
-                _relist(grid, work, clause)
+            clause, following = item(choices.forgetful, k), item(choices.forgetful, k + 4)
+            if _update(grid, work, clause, following, IB, 0, False, scrambled(key + clause)):
+                _relist(grid, work, forecast, clause)
         control[DONE] += 1

@@ -44,7 +44,9 @@ def _count(runs: Runs, fired: Array, counts: Array, totals: Array) -> None:
         for k in range(runs.bounds[run], runs.bounds[run + 1]):
             examples = load(fired, 32 * item(runs.clauses, k), load(totals, 0, 4))
             for bit in range(8):  # byte j of part `bit` counts for example 8j + bit
-                store(counts, 32 * bit, load(counts, 32 * bit, examples) + ((examples >> bit) & _ONE_PER_BYTE))
+                store(
+                    counts, 32 * bit, load(counts, 32 * bit, examples) + ((examples >> bit) & _ONE_PER_BYTE)
+                )
         at, weight = 256 * runs.banks[run], item(runs.weights, run)
         for k in range(256):
             put(totals, at + k, item(totals, at + k) + weight * item(counts, k))

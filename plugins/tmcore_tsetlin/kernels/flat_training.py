@@ -2,10 +2,11 @@
 
 While a bank trains, each clause's included automata live in a short list. Type Ib feedback moves only
 those, and counts a step that the excluded automata owe. They pay when the clause next matches.
-Clauses are evaluated on 64 examples at once, and again only if their list changes.
+A clause too long for its list, as young ones are, has none, and takes every step at once.
+Clauses are evaluated on 64 examples together, and again only if they change.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.batch_prediction import cells_of
 from tmcore_tsetlin.kernels.feedback import (
+    IA,
+    IB,
+    II,
     NOISE_STEPS,
     Choices,
     choose,
@@ -21,18 +25,21 @@ from tmcore_tsetlin.kernels.feedback import (
     recognised,
     rejected,
 )
-from tmcore_tsetlin.kernels.simd import literal_lanes, load, lowered, raised, store, top_bits
+from tmcore_tsetlin.kernels.simd import literal_lanes, load, lowered, store, top_bits
 from tmcore_tsetlin.kernels.transposing import fill_literal_table
 from tmcore_tsetlin.kernels.words import (
+    apart,
     entry,
     highest_bit,
     inline,
     item,
     low_bits,
     lowest_bit,
+    popcount,
     prefetch,
     put,
     scrambled,
+    short_loop,
     without_lowest,
     word_at,
 )
@@ -46,9 +53,13 @@ class Work(NamedTuple):
     real: Array
     noise: Array
     sizes: Array
+    longest: int
+    """The most literals in a list."""
     listed_slots: Array
     """(chunks, clauses, 64): the lists in chunks, so that the short ones lie together."""
     listed_states: Array
+    found: Array
+    """The words in which a sweep found included automata, and their masks, in pairs."""
     owed: Array
     """The steps of forgetting that each clause's excluded automata have yet to take."""
     origins: Array
@@ -73,14 +84,17 @@ def train(
     """Train one bank in place."""
     clauses = len(automata)
     choices = new_choices(clauses)
-    lists = (layout.words, clauses, 64)
+    longest = max(64, 2 * layout.words)
+    lists = (-(-longest // 64), clauses, 64)
     work = Work(
         automata,
         layout.real,
         forgetting_noise(feedback.s),
         choices.sizes,
+        longest,
         listed_slots=aligned(lists, np.uint32),
         listed_states=aligned(lists, np.uint8),
+        found=np.empty(2 * layout.words + 2, np.int64),
         owed=np.zeros(clauses, np.int32),
         origins=np.zeros(clauses, np.int32),
         table=aligned((layout.slots, 1), np.int64),
@@ -103,29 +117,70 @@ def _noise_at(work: Work, steps: int, origin: int) -> int:
 
 
 @inline
-def _enlist(work: Work, clause: int, word: int, included: int) -> None:
-    """Move automata of one word to the list."""
-    size, row = item(work.sizes, clause), clause * work.automata.shape[1]
-    included &= item(work.real, word)
-    while included:
-        slot, place = word * 64 + lowest_bit(included), _place(work, clause, size)
-        put(work.listed_slots, place, slot)
-        put(work.listed_states, place, item(work.automata, row + slot))
-        put(work.automata, row + slot, 0)
-        size += 1
-        included = without_lowest(included)
+def _listed(work: Work, clause: int) -> Any:
+    size = item(work.sizes, clause)
+    return size if size <= work.longest else 0
+
+
+@inline
+def _note(work: Work, slot: int, states: Any, count: int) -> Any:
+    """Add a word to ``found`` if it includes a literal. Returns the new length."""
+    included = top_bits(states)
+    if not included:
+        return count
+    put(work.found, count, slot)
+    put(work.found, count + 1, included & item(work.real, slot >> 6))
+    return count + 2
+
+
+@inline
+def _unlist(work: Work, clause: int, listed: int, keep: bool) -> None:
+    """Write a list's states back, or zeros in their place."""
+    for position in range(listed):
+        short_loop()
+        place = _place(work, clause, position)
+        at = clause * work.automata.shape[1] + item(work.listed_slots, place)
+        put(work.automata, at, item(work.listed_states, place) if keep else 0)
+
+
+@inline
+def _enlist(work: Work, clause: int, count: int) -> None:
+    """Move what was found to the list; or, if that is too much, move the list back."""
+    size = listed = _listed(work, clause)
+    for k in range(0, count, 2):
+        size += popcount(item(work.found, k + 1))
     put(work.sizes, clause, size)
+    _unlist(work, clause, listed, size > work.longest)
+    for k in range(0, count if size <= work.longest else 0, 2):
+        included = item(work.found, k + 1)
+        while included:
+            slot, place = item(work.found, k) + lowest_bit(included), _place(work, clause, listed)
+            put(work.listed_slots, place, slot)
+            put(work.listed_states, place, item(work.automata, clause * work.automata.shape[1] + slot))
+            put(work.automata, clause * work.automata.shape[1] + slot, 0)
+            listed += 1
+            included = without_lowest(included)
 
 
 @inline
 def _evaluate(work: Work, clause: int, examples: int) -> None:
-    size = item(work.sizes, clause)
-    for first in range(0, size, 64):
-        start = _place(work, clause, first)
-        for place in range(start, start + min(64, size - first)):
-            examples &= item(work.table, item(work.listed_slots, place))
-        if not examples:
-            break
+    size, slots = item(work.sizes, clause), work.automata.shape[1]
+    if size <= work.longest:
+        for first in range(0, size, 64):
+            place = _place(work, clause, first)
+            end = place + min(64, size - first)
+            while place < end:
+                short_loop()
+                examples &= item(work.table, item(work.listed_slots, place))
+                place += 1
+    else:
+        for slot in range(0, slots, 64):
+            included = top_bits(load(work.automata, clause * slots + slot, 64)) & item(work.real, slot >> 6)
+            while included:
+                examples &= item(work.table, slot + lowest_bit(included))
+                included = without_lowest(included)
+            if not examples:
+                break
     put(work.outputs, clause, examples)
 
 
@@ -172,36 +227,37 @@ def _forget(work: Work, clause: int, draw: int) -> bool:
     return bool(size != before)
 
 
-@inline
-def _match(
-    work: Work, clause: int, following: int, example: Array, type_one: bool, boost: bool, draw: int
+@apart
+def _sweep(
+    work: Work, clause: int, following: int, example: Array, kind: int, boost: bool, draw: int
 ) -> bool:
-    """Type Ia or Type II feedback, with the steps that are owed. Returns whether the list changed."""
+    """Give feedback to all of a clause's automata, with the steps owed. Returns whether its literals changed."""
     owed, before, slots = item(work.owed, clause), item(work.sizes, clause), work.automata.shape[1]
     origin = item(work.origins, clause) if owed else (draw >> 32) & 0xFFFFFF
-    row = clause * slots
-    for first in range(0, before if type_one else 0, 64):  # the clause fires, so its included literals hold
+    for first in range(0, _listed(work, clause) if kind == IA else 0, 64):  # it fires, so these literals hold
         start = _place(work, clause, first)
         forgets = load(work.noise, _noise_at(work, 1, (draw & 0xFFFFFF) + first), 64)
-        gain = ~(forgets & (0 if boost else 1)) & 1
-        store(work.listed_states, start, raised(load(work.listed_states, start, 64), gain))
+        states = load(work.listed_states, start, 64)
+        store(work.listed_states, start, recognised(states, states | -1, forgets, boost))
+    count = 0
     for slot in range(0, slots, 64):
         prefetch(work.automata, following * slots + slot)
-        true = literal_lanes(word_at(example, slot >> 4))
-        due = load(work.noise, _noise_at(work, owed, origin + slot), 64)
-        states = lowered(load(work.automata, row + slot, 64), due)
-        if type_one:
-            forgets = load(work.noise, _noise_at(work, owed + 1, origin + slot), 64) - due
-            states = recognised(states, true, forgets, boost)
+        states = load(work.automata, clause * slots + slot, 64)
+        if kind == IB:
+            states = lowered(states, load(work.noise, _noise_at(work, 1, origin + slot), 64))
         else:
-            states = rejected(states, true)
-        store(work.automata, row + slot, states)
-        if top_bits(states):
-            _enlist(work, clause, slot >> 6, top_bits(states))
-    for position in range(before if type_one else 0):
-        put(work.automata, row + item(work.listed_slots, _place(work, clause, position)), 0)
+            true = literal_lanes(word_at(example, slot >> 4))
+            due = load(work.noise, _noise_at(work, owed, origin + slot), 64)
+            if kind == IA:
+                forgets = load(work.noise, _noise_at(work, owed + 1, origin + slot), 64) - due
+                states = recognised(lowered(states, due), true, forgets, boost)
+            else:
+                states = rejected(lowered(states, due), true)
+        store(work.automata, clause * slots + slot, states)
+        count = _note(work, slot, states, count)
     put(work.owed, clause, 0)
-    return bool(item(work.sizes, clause) != before)
+    _enlist(work, clause, count)
+    return bool(item(work.sizes, clause) != before)  # one step either only adds or only drops
 
 
 @entry
@@ -216,8 +272,10 @@ def _train(
 ) -> None:
     clauses, slots = work.automata.shape
     for clause in range(clauses):
+        count = 0
         for slot in range(0, slots, 64):
-            _enlist(work, clause, slot >> 6, top_bits(load(work.automata, clause * slots + slot, 64)))
+            count = _note(work, slot, load(work.automata, clause * slots + slot, 64), count)
+        _enlist(work, clause, count)
 
     for visit in range(len(visits.rows)):
         if control[STOP]:
@@ -225,31 +283,31 @@ def _train(
         lane, key = visit & 63, visits.keys[visit]
         ahead = -1 << lane
         if lane == 0:
-            fill_literal_table(rows, visits.rows[visit : visit + 64], work.cells, 32, work.scratch, work.table)
+            fill_literal_table(
+                rows, visits.rows[visit : visit + 64], work.cells, 32, work.scratch, work.table
+            )
             for clause in range(clauses):
                 _evaluate(work, clause, ahead)
         for clause in range(clauses):
             put(choices.fired, clause, -((item(work.outputs, clause) >> lane) & 1))
         rise, matched, forgetful = choose(feedback, key, visits.goals[visit], weights, choices)
+        sweeps = matched
         for k in range(forgetful):
             clause = item(choices.forgetful, k)
-            if _forget(work, clause, scrambled(key + clause)):
+            if item(work.sizes, clause) > work.longest:
+                put(choices.matched, sweeps, clause)
+                sweeps += 1
+            elif _forget(work, clause, scrambled(key + clause)):
                 _evaluate(work, clause, ahead)
         example = rows[visits.rows[visit]]
-        for k in range(matched):
-            clause, following = item(choices.matched, k), item(choices.matched, min(k + 1, matched - 1))
-            type_one = (item(weights, clause) > 0) == rise
-            if _match(work, clause, following, example, type_one, feedback.boost, scrambled(key + clause)):
+        for k in range(sweeps):
+            clause, following = item(choices.matched, k), item(choices.matched, min(k + 1, sweeps - 1))
+            kind = IB if k >= matched else IA if (item(weights, clause) > 0) == rise else II
+            if _sweep(work, clause, following, example, kind, feedback.boost, scrambled(key + clause)):
                 _evaluate(work, clause, ahead)
         control[DONE] += 1
 
     for clause in range(clauses):
         if item(work.owed, clause):
             _settle(work, clause)
-        for position in range(item(work.sizes, clause)):
-            place = _place(work, clause, position)
-            put(
-                work.automata,
-                clause * slots + item(work.listed_slots, place),
-                item(work.listed_states, place),
-            )
+        _unlist(work, clause, _listed(work, clause), True)

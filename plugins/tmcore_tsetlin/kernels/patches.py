@@ -13,13 +13,30 @@ import numpy as np
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.simd import any_set, load, store, top_bits
-from tmcore_tsetlin.kernels.words import bits_at, highest_bit, inline, item, lowest_bit, prefetch, put
+from tmcore_tsetlin.kernels.words import (
+    apart,
+    bits_at,
+    highest_bit,
+    inline,
+    item,
+    low_bits,
+    lowest_bit,
+    prefetch,
+    put,
+    short_loop,
+    without_lowest,
+)
 from tmcore_tsetlin.layout import Layout
 
-# A clause's outline: the bounds of its list of offsets into the table, and its rectangle (ends excluded).
-START, STOP, TOP, BOTTOM, LEFT, RIGHT = range(6)
+# A clause's outline: the bounds of its list of offsets into the table, its rectangle (ends
+# excluded), and a bit for each zone, and each column of the first strip, that the rectangle touches.
+START, STOP, TOP, BOTTOM, LEFT, RIGHT, ZONES, COLUMNS = range(8)
 OUTLINE = 8
-_ROWS_THEN_NONE = np.repeat(np.array([0xFFFFFFFF, 0], np.uint32), 32)
+SHORT = 32
+"""In training, lists up to this length lie together at the start of the offsets, a cache line each."""
+_FIRST_ROWS = np.repeat(np.array([0xFFFFFFFF, 0], np.uint32), [64, 32])
+_LONG = 32
+"""In lists up to this length, leaving early saves less than its mispredicted branch costs."""
 
 
 class Grid(NamedTuple):
@@ -31,6 +48,8 @@ class Grid(NamedTuple):
     rows: int
     """The patches down the image."""
     columns: int
+    zone_bits: int
+    """A zone is ``2**zone_bits`` rows of patches: 8 in small images, else 32 or more. There are at most 8."""
     plane: int
     """The length of a plane in the table."""
     strip: int
@@ -59,9 +78,11 @@ def grid_of(layout: Layout) -> Grid:
     row_word, column_word = layout.first_words[1:3]
     word, negated, lane = np.unravel_index(np.arange(64 * row_word), (row_word, 2, 32))
     row, in_row = np.divmod(32 * word + lane, patch_width * channels)
-    offsets = ((2 * in_row + negated) * plane + row).astype(np.uint32)
     strip = 2 * patch_width * channels * plane
-    sizes = (height, width, channels, patch_height, patch_width, *layout.positions, plane, strip)
+    offsets = ((2 * in_row + negated) * plane + row).astype(np.uint16 if strip <= 2**16 else np.uint32)
+    small = layout.positions[0] <= 64 and layout.positions[1] <= 32
+    zone_bits = 3 if small else max(5, (layout.positions[0] - 1).bit_length() - 3)
+    sizes = (height, width, channels, patch_height, patch_width, *layout.positions, zone_bits, plane, strip)
     return Grid(*sizes, row_word, column_word, layout.words, offsets)
 
 
@@ -114,6 +135,7 @@ def _span(masks: Array, first: int, last: int, size: int) -> tuple[int, int]:
     """The positions that one thermometer's included literals allow. Feature k is ``position > k``."""
     low, high = 0, size
     for word in range(last - first):
+        short_loop()
         above, not_above = (
             item(masks, first + word) & 0xFFFFFFFF,
             (item(masks, first + word) >> 32) & 0xFFFFFFFF,
@@ -132,67 +154,141 @@ def set_rectangle(grid: Grid, masks: Array, outlines: Array, clause: int) -> Non
     put(outlines, clause * OUTLINE + BOTTOM, bottom)
     put(outlines, clause * OUTLINE + LEFT, left)
     put(outlines, clause * OUTLINE + RIGHT, right)
+    put(outlines, clause * OUTLINE + COLUMNS, _columns(left, right))
+    zones = (-1 << (top >> grid.zone_bits)) & ~(-2 << ((bottom - 1) >> grid.zone_bits))
+    put(outlines, clause * OUTLINE + ZONES, zones if top < bottom and left < right else 0)
 
 
 @inline
-def _columns(outlines: Array, at: int, left: int) -> Any:
-    """The clause's columns in the strip that starts at ``left``, as bits."""
-    low, high = item(outlines, at + LEFT) - left, item(outlines, at + RIGHT) - left
-    return (-1 << min(32, max(0, low))) & ~(-1 << min(32, max(0, high)))
+def _with_four(patches: Any, table: Array, base: int, offsets: Array, start: int) -> Any:
+    for k in range(4):
+        patches &= load(table, base + item(offsets, start + k), patches)
+    return patches
 
 
 @inline
-def _narrowed(blocks: int, rows: int, table: Array, base: int, offsets: Array, start: int, stop: int) -> Any:
-    """The patches in ``rows`` rows from ``base`` on where all the listed literals hold, as four blocks of 8 rows.
-
-    ``blocks`` is a constant at each call, so the blocks beyond it cost nothing. They come out empty.
-    """
-    last = load(_ROWS_THEN_NONE, 24 + 8 * blocks - rows, 8)
-    a = last if blocks == 1 else last | -1
-    b = last if blocks == 2 else last | -1 if blocks > 2 else last & 0
-    c = last if blocks == 3 else last | -1 if blocks > 3 else last & 0
-    d = last if blocks == 4 else last & 0
+def _narrowed(patches: Any, table: Array, base: int, outlines: Array, offsets: Array, at: int) -> Any:
+    """Those of ``patches``, a vector of rows, in which all of a clause's listed literals hold."""
+    start, stop = item(outlines, at + START), item(outlines, at + STOP)
+    while stop - start > _LONG:
+        patches = _with_four(
+            _with_four(patches, table, base, offsets, start), table, base, offsets, start + 4
+        )
+        start = start + 8 if any_set(patches) else stop
     while start < stop:
-        for k in range(4):
-            at = base + item(offsets, start + k)
-            a &= load(table, at, 8)
-            b &= load(table, at + 8, 8)
-            c &= load(table, at + 16, 8)
-            d &= load(table, at + 24, 8)
+        patches = _with_four(patches, table, base, offsets, start)
         start += 4
-    return a, b, c, d
+    return patches
 
 
 @inline
-def _in_tile(rows: int, table: Array, base: int, offsets: Array, start: int, stop: int) -> Any:
-    if rows <= 8:
-        return _narrowed(1, rows, table, base, offsets, start, stop)
-    if rows <= 16:
-        return _narrowed(2, rows, table, base, offsets, start, stop)
-    if rows <= 24:
-        return _narrowed(3, rows, table, base, offsets, start, stop)
-    return _narrowed(4, rows, table, base, offsets, start, stop)
+def _columns(left: int, right: int) -> int:
+    return low_bits(min(32, right)) & ~low_bits(min(32, left))
 
 
 @inline
-def fire(grid: Grid, table: Array, outlines: Array, offsets: Array, order: Array, fired: Array) -> None:
-    """Set ``fired`` to 255 for the clauses that hold in some patch, one tile of 32 × 32 patches at a time."""
-    for clause in range(len(outlines)):
-        put(fired, clause, 0)
-    for left in range(0, grid.columns, 32):
-        for tile_top in range(0, grid.rows, 32):
-            for k in range(len(outlines)):
-                clause = item(order, k)
-                at = clause * OUTLINE
-                top = max(tile_top, item(outlines, at + TOP))
-                rows = min(tile_top + 32, item(outlines, at + BOTTOM)) - top
-                columns = _columns(outlines, at, left)
-                if rows <= 0 or not columns or item(fired, clause):
-                    continue
-                base = (left >> 5) * grid.strip + top
-                start, stop = item(outlines, at + START), item(outlines, at + STOP)
-                a, b, c, d = _in_tile(rows, table, base, offsets, start, stop)
-                put(fired, clause, 255 * any_set((a | b | c | d) & columns))
+def _tile_matches(
+    grid: Grid, table: Array, outlines: Array, offsets: Array, clause: int, top: int, left: int
+) -> Any:
+    """Where a clause holds in the 32 × 32 patches that start at (top, left)."""
+    at = clause * OUTLINE
+    before = load(_FIRST_ROWS, 64 - min(32, max(0, item(outlines, at + TOP) - top)), 32)
+    rows = load(_FIRST_ROWS, 64 - min(32, max(0, item(outlines, at + BOTTOM) - top)), 32) & ~before
+    patches = rows & _columns(item(outlines, at + LEFT) - left, item(outlines, at + RIGHT) - left)
+    return _narrowed(patches, table, (left >> 5) * grid.strip + top, outlines, offsets, at)
+
+
+@apart
+def _try_small_zones(
+    grid: Grid,
+    table: Array,
+    outlines: Array,
+    offsets: Array,
+    zones: Array,
+    queue: Array,
+    count: int,
+    fired: Array,
+) -> None:
+    """The hot loop, for images whose zones are one block each."""
+    for k in range(count):
+        prefetch(outlines, item(queue, k + 6) * OUTLINE)
+        prefetch(offsets, item(queue, k + 6) * SHORT)
+        clause = item(queue, k)
+        at, untried = clause * OUTLINE, item(zones, clause)
+        top = max(8 * lowest_bit(untried), item(outlines, at + TOP))
+        rows = item(outlines, at + BOTTOM) - top
+        patches = load(_FIRST_ROWS, 64 - rows, 8) & item(outlines, at + COLUMNS)
+        holds = any_set(_narrowed(patches, table, top, outlines, offsets, at))
+        put(fired, clause, -holds)
+        put(zones, clause, without_lowest(untried) & (holds - 1) & (8 - rows) >> 8)
+
+
+@inline
+def _holds_in_zone(grid: Grid, table: Array, outlines: Array, offsets: Array, clause: int, zone: int) -> bool:
+    at = clause * OUTLINE
+    first = max(zone << grid.zone_bits, item(outlines, at + TOP))
+    last = min((zone + 1) << grid.zone_bits, item(outlines, at + BOTTOM))
+    for left in range(item(outlines, at + LEFT) & -32, item(outlines, at + RIGHT), 32):
+        for top in range(first, last, 32):
+            if any_set(_tile_matches(grid, table, outlines, offsets, clause, top, left)):
+                return True
+    return False
+
+
+@apart
+def _try_large_zones(
+    grid: Grid,
+    table: Array,
+    outlines: Array,
+    offsets: Array,
+    zones: Array,
+    queue: Array,
+    count: int,
+    fired: Array,
+) -> None:
+    for clause in queue[:count]:
+        untried = item(zones, clause)
+        holds = _holds_in_zone(grid, table, outlines, offsets, clause, lowest_bit(untried))
+        put(fired, clause, 255 if holds else 0)
+        put(zones, clause, 0 if holds else without_lowest(untried))
+
+
+@inline
+def fire(
+    grid: Grid,
+    table: Array,
+    outlines: Array,
+    offsets: Array,
+    order: Array,
+    zones: Array,
+    queue: Array,
+    fired: Array,
+) -> None:
+    """Set ``fired`` to 255 for the clauses that hold in some patch, else to 0.
+
+    ``zones`` has a bit for each zone in which a clause may hold, and is used up. Each round tries one zone
+    of each clause that is still open. Queueing these takes no branch, so none is mispredicted.
+    """
+    waiting = 0
+    for k in range(len(outlines)):
+        put(fired, k, 0)
+    for k in range(len(outlines)):
+        put(queue, waiting, item(order, k))
+        waiting += item(zones, item(order, k)) != 0
+    while waiting:
+        if grid.zone_bits == 3:
+            _try_small_zones(grid, table, outlines, offsets, zones, queue, waiting, fired)
+        else:
+            _try_large_zones(grid, table, outlines, offsets, zones, queue, waiting, fired)
+        count, waiting = waiting, 0
+        for k in range(count):
+            clause = item(queue, k)
+            put(queue, waiting, clause)
+            waiting += item(zones, clause) != 0
+
+
+def new_queue(clauses: int) -> Array:
+    return np.zeros(clauses + 8, np.int32)
 
 
 def new_matches(grid: Grid) -> Array:
@@ -205,13 +301,7 @@ def find_matches(
     grid: Grid, table: Array, outlines: Array, offsets: Array, clause: int, matches: Array
 ) -> None:
     """Every patch in which one clause holds."""
-    at = clause * OUTLINE
     for strip in range(len(matches)):
         for top in range(0, grid.rows, 32):
-            before = min(32, max(0, item(outlines, at + TOP) - top))
-            until = min(32, max(0, item(outlines, at + BOTTOM) - top))
-            start, stop = item(outlines, at + START), item(outlines, at + STOP)
-            a, b, c, d = _narrowed(4, 32, table, strip * grid.strip + top, offsets, start, stop)
-            for k, block in enumerate((a, b, c, d)):
-                inside = load(_ROWS_THEN_NONE, 32 + 8 * k - until, 8) & ~load(_ROWS_THEN_NONE, 32 + 8 * k - before, 8)
-                store(matches, strip * matches.shape[1] + top + 8 * k, block & inside & _columns(outlines, at, 32 * strip))
+            patches = _tile_matches(grid, table, outlines, offsets, clause, top, 32 * strip)
+            store(matches, strip * matches.shape[1] + top, patches)

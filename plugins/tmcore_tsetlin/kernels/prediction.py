@@ -4,19 +4,29 @@ import numpy as np
 
 from tmcore import Array
 from tmcore_tsetlin.kernels import patches
-from tmcore_tsetlin.kernels.batch_prediction import BATCH, cells_of, fire_batch
+from tmcore_tsetlin.kernels.batch_prediction import BATCH, batches_fit, cells_of, fire_batch, new_table
 from tmcore_tsetlin.kernels.counting import count_votes, find_runs
 from tmcore_tsetlin.kernels.includes import count_slots, include_masks, list_slots
 from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
-from tmcore_tsetlin.kernels.patches import BOTTOM, LEFT, RIGHT, START, STOP, TOP, Grid, Tables
-from tmcore_tsetlin.kernels.patches import fill_table, find_matches, fire, set_rectangle
+from tmcore_tsetlin.kernels.patches import (
+    BOTTOM,
+    LEFT,
+    RIGHT,
+    START,
+    STOP,
+    ZONES,
+    Grid,
+    Tables,
+    fill_table,
+    find_matches,
+    fire,
+    set_rectangle,
+)
 from tmcore_tsetlin.kernels.words import entry
 from tmcore_tsetlin.layout import Layout
 
 _FEW_IMAGES = 48
 """Fewer are done one by one, since a batch costs the same however empty it is."""
-_BATCH_WORK = 2**28
-"""The most positions × clauses in a batch: about a second, in which Ctrl-C goes unheard."""
 
 
 class Predictor:
@@ -36,10 +46,9 @@ class Predictor:
             masks = essential(masks, implied_by_next(layout, nested))
             _set_rectangles(patches.grid_of(layout), masks, outlines)
             masks = masks[:, : layout.first_words[1]]
-        lengths, heights = count_slots(masks), outlines[:, BOTTOM] - outlines[:, TOP]
-        widths = outlines[:, RIGHT] - outlines[:, LEFT]
+        lengths, widths = count_slots(masks), outlines[:, RIGHT] - outlines[:, LEFT]
         # Like clauses lie together, so that the branches repeat.
-        self._numbers = np.lexsort((widths, (lengths + 1) // 2, (heights + 7) // 8))
+        self._numbers = np.lexsort((widths, (lengths + 1) // 2))
         bounds, slots = list_slots(masks[self._numbers])
         self._outlines = outlines[self._numbers]
         self._outlines[:, START] = bounds[:-1]
@@ -48,8 +57,7 @@ class Predictor:
         self._plane_offsets = patches.grid_of(layout).offsets[slots] if layout.patch else slots[:0]
         self._banks, self._weights = used // automata.shape[1], weights.ravel()[used]
         self._runs = find_runs(self._banks, self._weights)
-        work = (self.rules + 1000) * layout.positions[0] * layout.positions[1]
-        self.rows_per_task = BATCH if layout.patch is None or work < _BATCH_WORK else 1
+        self.rows_per_task = BATCH if batches_fit(layout, self.rules) else 1
 
     def votes(self, rows: Array, votes: Array) -> None:
         """Fill ``votes``, shaped (rows, banks), for at most ``rows_per_task`` rows."""
@@ -76,7 +84,9 @@ class Predictor:
             return (self._fire_batch(example[None])[:, :1, None] & 1).view(np.bool_)
         grid = patches.grid_of(self._layout)
         words = np.empty((self.rules, *patches.new_matches(grid).shape), np.uint32)
-        _match_all(grid, patches.new_tables(grid), self._outlines, self._plane_offsets, self._numbers, example, words)
+        _match_all(
+            grid, patches.new_tables(grid), self._outlines, self._plane_offsets, self._numbers, example, words
+        )
         by_row = np.ascontiguousarray(words[:, :, : grid.rows].transpose(0, 2, 1))
         return np.unpackbits(by_row.view(np.uint8), 2, grid.columns, "little").view(np.bool_)
 
@@ -84,12 +94,26 @@ class Predictor:
         return self._layout.patch is None or len(rows) >= _FEW_IMAGES
 
     def _fire_batch(self, rows: Array) -> Array:
-        return fire_batch(self._cells, self._outlines, self._cell_offsets, self._numbers, rows)
+        cells, chosen = self._cells, np.arange(len(rows))
+        clauses = self._outlines, self._cell_offsets, self._numbers
+        fired: Array = fire_batch(cells, *clauses, rows, chosen, new_table(cells), cells.positions)[0]
+        return fired
 
     def _fire_one(self, image: Array) -> Array:
         grid, order = patches.grid_of(self._layout), np.arange(self.rules, dtype=np.int32)
         fired, outputs = np.empty(self.rules, np.uint8), np.empty(self.rules, np.bool_)
-        _fire_one(grid, patches.new_tables(grid), self._outlines, self._plane_offsets, order, image, fired)
+        zones, queue = self._outlines[:, ZONES].astype(np.uint8), patches.new_queue(self.rules)
+        _fire_one(
+            grid,
+            patches.new_tables(grid),
+            self._outlines,
+            self._plane_offsets,
+            order,
+            zones,
+            queue,
+            image,
+            fired,
+        )
         outputs[self._numbers] = fired != 0
         return outputs
 
@@ -102,10 +126,18 @@ def _set_rectangles(grid: Grid, masks: Array, outlines: Array) -> None:
 
 @entry
 def _fire_one(
-    grid: Grid, tables: Tables, outlines: Array, offsets: Array, order: Array, image: Array, fired: Array
+    grid: Grid,
+    tables: Tables,
+    outlines: Array,
+    offsets: Array,
+    order: Array,
+    zones: Array,
+    queue: Array,
+    image: Array,
+    fired: Array,
 ) -> None:
     fill_table(grid, image, tables)
-    fire(grid, tables.literals, outlines, offsets, order, fired)
+    fire(grid, tables.literals, outlines, offsets, order, zones, queue, fired)
 
 
 @entry

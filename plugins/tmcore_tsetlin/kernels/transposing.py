@@ -6,7 +6,9 @@ from tmcore_tsetlin.kernels.words import inline, item, put, word_at
 
 
 @inline
-def fill_literal_table(rows: Array, chosen: Array, cells: Array, negated: int, scratch: Array, table: Array) -> None:
+def fill_literal_table(
+    rows: Array, chosen: Array, cells: Array, negated: int, scratch: Array, table: Array
+) -> None:
     """Set bit ``k`` of ``table[cells[f]]`` if ``rows[chosen[k]]`` has feature ``f``.
 
     The complement goes ``negated`` cells further on. ``table`` is int64, shaped (cells, words);

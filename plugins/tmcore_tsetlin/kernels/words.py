@@ -16,6 +16,8 @@ entry: Decorator = kernel(no_cfunc_wrapper=True, **_OPTIONS)
 """A kernel that Python calls."""
 inline: Decorator = numba.extending.register_jitable(forceinline=True, **_OPTIONS)
 """A part of a kernel."""
+apart: Decorator = numba.extending.register_jitable(**_OPTIONS)
+"""A long loop of a kernel, which does better with the registers to itself."""
 
 
 @intrinsic
@@ -72,6 +74,16 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
 
     return types.void(array, types.int64), emit
+
+
+@intrinsic
+def short_loop(_: Any) -> Any:
+    """Keeps LLVM from vectorising the loop that calls it, which would only slow a loop of a few turns."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), emit
 
 
 def _unary(emit: Callable[[Any, Any], Any]) -> Any:
