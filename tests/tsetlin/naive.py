@@ -79,6 +79,9 @@ class FlatDraws(ConvolutionDraws):
     def __init__(self, noise, slots, automata):
         super().__init__(noise, slots, automata)
         self.lists = [sorted(np.flatnonzero(states >= 128), key=slots.item) for states in automata]
+        self.longest = max(64, 2 * (slots.max() // 64 + 1))
+        self.long = [len(listed) > self.longest for listed in self.lists]
+        self.lists = [listed if len(listed) <= self.longest else [] for listed in self.lists]
         self.taken, self.origins = [0] * len(automata), [0] * len(automata)
 
     def forgets(self, clause, draw, matched):
@@ -99,7 +102,10 @@ class FlatDraws(ConvolutionDraws):
                 listed[place] = listed[-1]
                 listed.pop()
         listed += sorted(set(np.flatnonzero(states >= 128)) - set(listed), key=self.slots.item)
-        if matched:
+        was_long, self.long[clause] = self.long[clause], len(listed) > self.longest
+        if self.long[clause]:
+            listed.clear()
+        if matched or was_long:
             self.taken[clause] = 0
 
 
