@@ -78,6 +78,8 @@ class Encoder(Component[S]):
     """Turns raw examples into the bits or numbers that a learner reads."""
 
     gives_bits: ClassVar[bool] = True
+    reads: ClassVar[str | None] = None
+    """The one kind of input that it takes, such as "images". Members of different kinds cannot join."""
     allows_missing: ClassVar[bool] = False
     """Whether NaN in a numeric array means a missing value. Otherwise the team refuses it."""
 

@@ -1,17 +1,19 @@
 """Score a team, on rows that it is honest to score."""
 
 from dataclasses import dataclass
-from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from tmcore.arrays import Array, Floats, Rows
-from tmcore.errors import DataError
+from tmcore.errors import DataError, suggest
+from tmcore.fingerprints import Fingerprint
 from tmcore.labels import as_targets
 from tmcore.loading import load_data
+from tmcore.models import as_team
+from tmcore.paths import FilePath
 from tmcore.roster import Roster
-from tmcore.rows import as_rows, fingerprint, join, take
+from tmcore.rows import as_rows, join, take
 from tmcore.scores import score_of
 from tmcore.sources import Dataset
 from tmcore.splits import Role
@@ -19,7 +21,7 @@ from tmcore.team import Team
 from tmcore.threads import thread_count
 
 SplitName = Literal["train", "validation", "test", "all"]
-DataLike = Dataset | str | PathLike[str] | tuple[Any, Any]
+DataLike = Dataset | FilePath | tuple[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -80,25 +82,23 @@ class Evaluation:
 
 
 def evaluate(
-    team: Team, data: DataLike, split: SplitName | None = None, target: str | None = None
+    model: Team | FilePath, data: DataLike, split: SplitName | None = None, target: str | None = None
 ) -> Evaluation:
-    """Score ``team`` on a source or on ``(x, y)``: by default, on the rows that it was not trained on."""
+    """Score a team on a source or on ``(x, y)``: by default, on the rows that it was not trained on."""
+    team = as_team(model)
     return score_rows(team, select_rows(team.roster, as_dataset(team, data, target), split))
 
 
 def as_dataset(team: Team, data: DataLike, target: str | None = None) -> Dataset:
-    if isinstance(data, tuple):
+    if isinstance(data, tuple | list):
         x = as_rows(data[0])
         return Dataset(x, as_targets(data[1], len(x), team.task))
-    return data if isinstance(data, Dataset) else load_data(data, target or team.roster.target, team.task)
+    return data if isinstance(data, Dataset) else load_data(data, target, team.task, team.roster.target)
 
 
 def score_rows(team: Team, rows: Selection) -> Evaluation:
     roster = team.roster
-    truth = roster.truth(rows.y)
-    if roster.classes is not None and truth.max() < 0:
-        found, known = np.unique(rows.y)[:10].tolist(), roster.classes[:10].tolist()
-        raise DataError(f"The data has labels such as {found}, but the team's classes are {known}.")
+    truth = roster.truth(rows.y, loosely=True)
     if roster.classes is None and len(truth) < 2:
         raise DataError("R² needs at least two rows to score.")
     sums = roster.normalised(roster.raw_sums(rows.x, thread_count(team.n_jobs)))
@@ -107,6 +107,8 @@ def score_rows(team: Team, rows: Selection) -> Evaluation:
 
 def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -> Selection:
     """The rows of ``data`` in a split. A composed team's held-out rows are those that no member trained on."""
+    if split is not None and split not in get_args(SplitName):
+        raise DataError(f"No split is named '{split}'. {suggest(split, get_args(SplitName))}")
     own_test = data.y_test is not None
     if data.y_test is not None and split in (None, "test"):
         return Selection(
@@ -115,21 +117,22 @@ def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -
     if split == "all":
         y = data.y if data.y_test is None else np.concatenate([data.y, data.y_test])
         return Selection(join([data.x, data.x_test] if own_test else [data.x]), y, f"all {len(y):,} rows")
-    digest, count = fingerprint(data.x, data.y), len(data.y)
-    if not (splits := roster.splits_of(digest, count)):
-        if split == "validation" or (split == "train" and not own_test):
-            raise DataError(f"The model was not trained from this data, so it has no {split} rows in it.")
-        part = "the source's training split" if own_test else "data that is not the model's training source"
-        return Selection(data.x, data.y, f"all {count:,} rows of {part}")
-    trained = roster.trained_on(digest, count)
-    roles = np.stack([member_split.roles for member_split in splits])
+    fingerprint, count = Fingerprint.of(data.x, data.y), len(data.y)
+    splits, trained = roster.splits_of(fingerprint, count), roster.trained_on(fingerprint, count)
+    if split == "train" and own_test and not splits:
+        return Selection(data.x, data.y, f"all {count:,} rows of the source's training split")
+    if split in (None, "test") and not trained.any():
+        return Selection(data.x, data.y, f"all {count:,} rows of data other than its training source")
+    roles = np.array([member_split.roles for member_split in splits]).reshape(-1, count)
     validation = (roles == Role.VALIDATION).any(axis=0) & ~trained
     test = (roles == Role.TEST).any(axis=0) & ~trained & ~validation
     if split is None and not test.any():
-        return Selection(data.x, data.y, f"all {count:,} rows of its own training data; none were held out")
+        return Selection(data.x, data.y, f"all {count:,} rows, which include its own training data")
     name = split or "test"
-    rows = np.flatnonzero({"train": trained, "validation": validation, "test": test}[name])
+    rows = np.flatnonzero(
+        {"train": (roles == Role.TRAIN).any(axis=0), "validation": validation, "test": test}[name]
+    )
     if len(rows) == 0:
-        raise DataError(f"The model has no {name} rows in this data.")
+        raise DataError(f"The model has no {name} rows in this data, or the data has changed since training.")
     kind = "training" if name == "train" else f"held-out {name}"
     return Selection(take(data.x, rows), data.y[rows], f"the {len(rows):,} {kind} rows")

@@ -6,12 +6,14 @@ import numpy as np
 from sklearn.base import clone
 
 from tmcore.errors import DataError
-from tmcore.evaluation import Selection, score_rows, select_rows
-from tmcore.rows import fingerprint, take
+from tmcore.evaluation import Selection, score_rows
+from tmcore.fingerprints import Fingerprint
+from tmcore.rows import take
 from tmcore.sources import Dataset
 from tmcore.splits import TEST_SHARE, Role, Split, fold_numbers, set_aside
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.team import Team
+from tmcore.team_training import HeldOut
 
 
 def train_and_hold_out(
@@ -23,63 +25,62 @@ def train_and_hold_out(
     history: bool = False,
 ) -> Selection:
     """Fit ``team``, and return the test rows: those of ``test``, the source's own, or a held-out share."""
-    split = _all_training(data)
+    split = Split.all_training(data.x, data.y)
     if test is None and data.y_test is None:
         held = set_aside(data.y, team.task, TEST_SHARE, Role.TEST)
         if len(held) < 2:
             raise DataError(f"{len(data.y)} rows are too few to hold any out for testing. Give --test.")
-        split = split.with_role(held, Role.TEST)
-        rows = Selection(take(data.x, held), data.y[held], f"the {len(held):,} held-out test rows")
-    else:
-        rows = _test_rows(test or data, data)
-    watch = (rows.x, rows.y) if history else None
-    team.fit_split(data.x, data.y, _limited(split, data, team, limit), checkpoints, watch, rows.x)
-    team.roster.class_names, team.roster.target = data.class_names, data.target
-    return rows if test or data.y_test is not None else _unseen(team, data)
+        return _fit_without(team, data, split.with_role(held, Role.TEST), limit, checkpoints, history)
+    rows = _test_rows(test or data, split)
+    team.fit_split(data, _limited(split, data, team, limit), checkpoints, HeldOut(rows.x, rows.y, history))
+    return rows
 
 
-def cross_validate(team: Team, data: Dataset, folds: int, limit: int | None = None) -> dict[str, Any]:
-    """The summary of ``folds`` clones, each scored on its own fold of the source's training rows."""
+def cross_validate(
+    team: Team, data: Dataset, folds: int, limit: int | None = None, checkpoints: Checkpoints | None = None
+) -> dict[str, Any]:
+    """The summary of ``folds`` clones, each scored on its own fold. Then fit ``team`` on all the training rows."""
     if folds > len(data.y) // 2:
         raise DataError(f"{len(data.y)} rows are too few for {folds} folds.")
-    numbers, whole = fold_numbers(data.y, team.task, folds, team.seed or 0), _all_training(data)
+    numbers, whole = (
+        fold_numbers(data.y, team.task, folds, team.seed or 0),
+        Split.all_training(data.x, data.y),
+    )
     summaries = []
     for fold in range(folds):
-        split = whole.with_role(np.flatnonzero(numbers == fold), Role.TEST)
-        model = clone(team).fit_split(data.x, data.y, _limited(split, data, team, limit))
-        model.roster.class_names = data.class_names
-        evaluation = score_rows(model, _unseen(model, Dataset(data.x, data.y)))
+        model, split = clone(team), whole.with_role(np.flatnonzero(numbers == fold), Role.TEST)
+        evaluation = score_rows(model, _fit_without(model, data, split, limit, checkpoints))
         summaries.append(evaluation.summary())
+    team.fit_split(data, _limited(whole, data, team, limit), checkpoints)
     return _pooled(summaries, evaluation.metric)
 
 
-def train_on_all(team: Team, data: Dataset, limit: int | None, checkpoints: Checkpoints) -> None:
-    team.fit_split(data.x, data.y, _limited(_all_training(data), data, team, limit), checkpoints)
-    team.roster.class_names, team.roster.target = data.class_names, data.target
+def _fit_without(
+    team: Team,
+    data: Dataset,
+    split: Split,
+    limit: int | None,
+    checkpoints: Checkpoints | None,
+    history: bool = False,
+) -> Selection:
+    """Fit, and return the split's test rows, less any that a member from a file was trained on."""
+    held = split.rows(Role.TEST)
+    held_out = HeldOut(take(data.x, held), data.y[held], history)
+    team.fit_split(data, _limited(split, data, team, limit), checkpoints, held_out)
+    held = held[~team.roster.trained_on(split.fingerprint, len(data.y))[held]]
+    return Selection(take(data.x, held), data.y[held], f"the {len(held):,} held-out test rows")
 
 
-def _all_training(data: Dataset) -> Split:
-    return Split(fingerprint(data.x, data.y), np.full(len(data.y), Role.TRAIN, np.uint8))
-
-
-def _test_rows(test: Dataset, data: Dataset) -> Selection:
+def _test_rows(test: Dataset, training: Split) -> Selection:
     if test.y_test is not None:
         return Selection(
             test.x_test, test.y_test, f"the {len(test.y_test):,} rows of the source's test split"
         )
-    if len(test.y) == len(data.y) and fingerprint(test.x, test.y) == fingerprint(data.x, data.y):
+    if Fingerprint.of(test.x, test.y).overlaps(training.fingerprint):
         raise DataError(
-            "--test holds the same rows as --data. Leave it out, and a fifth of them are held out."
+            "--test holds many of the same rows as --data. Leave it out, and a fifth are held out."
         )
     return Selection(test.x, test.y, f"all {len(test.y):,} rows of the test source")
-
-
-def _unseen(team: Team, data: Dataset) -> Selection:
-    """The held-out rows, less any that a member from a file was trained on."""
-    try:
-        return select_rows(team.roster, data, "test")
-    except DataError:
-        raise DataError("A member from a file was trained on all the held-out rows. Give --test.") from None
 
 
 def _limited(split: Split, data: Dataset, team: Team, limit: int | None) -> Split:

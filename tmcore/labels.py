@@ -22,6 +22,8 @@ def as_targets(y: Any, rows: int, task: Task) -> Array:
             raise DataError(f"y has NaN or no value in row {np.argwhere(missing)[0, 0]}.")
         if len({isinstance(value, str) for value in y.flat}) > 1:
             raise DataError("y mixes text and numbers. Give labels of one kind.")
+        if any(np.ndim(value) for value in y.flat if not isinstance(value, str | int | float)):
+            raise DataError("The rows of y differ in length.")
         y = np.array(y.tolist())
     refuse_non_finite(y, "y")
     return _values(y) if task == "regression" else _labels(y)
@@ -70,12 +72,14 @@ def union(class_lists: list[Array]) -> Array:
 def class_indices(y: Array, classes: Array, names: Mapping[str, str] | None = None) -> Array:
     """Each label's position in ``classes``, or -1.
 
-    A file may spell a label otherwise than the training data did: ``"3"`` for 3, another letter case,
-    or the class's display name. An exact match comes first.
+    With the classes' display ``names``, even if empty, other spellings match too: ``"3"`` for 3, another
+    letter case, or the display name. An exact match comes first.
     """
     exact = {label: i for i, label in enumerate(classes.tolist())}
-    spelt = {_spelling((names or {}).get(str(label), label)): i for label, i in exact.items()}
-    spelt |= {_spelling(label): i for label, i in exact.items()}
+    spelt = {}
+    if names is not None:
+        spelt = {_spelling(names.get(str(label), label)): i for label, i in exact.items()}
+        spelt |= {_spelling(label): i for label, i in exact.items()}
     labels, inverse = np.unique(y, return_inverse=True)
     found = [exact.get(label, spelt.get(_spelling(label), -1)) for label in labels.tolist()]
     indices: Array = np.array(found, np.intp)[inverse]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from tmcore.arrays import Rows
@@ -10,20 +9,30 @@ from tmcore.components import Task
 from tmcore.discovery import catalog
 from tmcore.errors import DataError, suggest
 from tmcore.labels import as_targets
+from tmcore.paths import FilePath, user_path
 from tmcore.rows import as_rows, is_numeric
 from tmcore.sources import Dataset, Reader
 
 
 def load_data(
-    source: str | PathLike[str], target: str | None = None, task: Task = "classification"
+    source: FilePath,
+    target: str | None = None,
+    task: Task = "classification",
+    usual_target: str | None = None,
 ) -> Dataset:
-    """Read a named data set, or a file or folder. ``target`` names a table's column of labels."""
+    """Read a named data set, or a file or folder.
+
+    ``target`` names a table's column of labels. ``usual_target`` stands in for it, if the source is a table.
+    """
     name = str(source)
     if isinstance(source, str) and name in _data_set_names():
+        if target:
+            raise DataError(f"The data set {name} has its own labels, so --target does not apply.")
         data: Dataset = catalog().find("datasets", name).value()
     else:
-        path = Path(source).expanduser()
-        data = _reader(path).read(path, target, task)
+        path = user_path(source)
+        reader = _reader(path)
+        data = reader.read(path, target or (usual_target if reader.has_columns else None), task)
     try:
         return _checked(data, task)
     except DataError as error:
@@ -36,7 +45,7 @@ def load_inputs(source: str) -> tuple[Rows, Sequence[str]]:
         data = load_data(source)
         x = data.x if data.x_test is None else data.x_test
         return x, [str(row) for row in range(1, len(x) + 1)]
-    path = Path(source).expanduser()
+    path = user_path(source)
     x, names = _reader(path).read_inputs(path)
     return as_rows(x), names
 

@@ -13,7 +13,7 @@ from tmcore.arrays import Array, Floats, Packed, Rows, State
 from tmcore.components import Encoder, Normalizer
 from tmcore.errors import DataError
 from tmcore.learner import SupervisedLearner
-from tmcore.rows import is_numeric, refuse_non_finite, take
+from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
 from tmcore.splits import Split
 from tmcore.storage.records import component_record, restore_component
 from tmcore.tally import Tally
@@ -42,6 +42,8 @@ class Member:
     input_shape: tuple[int, ...] | None
     """The shape of one example, if it was trained on a numeric array."""
     encoded_shape: tuple[int, ...]
+    columns: list[str] | None = None
+    """The column names, if it was trained on a data frame."""
     split: Split | None = None
     key: str = ""
     """A digest of its settings, seed and data, while nothing else has shaped it."""
@@ -62,6 +64,8 @@ class Member:
 
     def check_input(self, x: Rows) -> Rows:
         """``x`` as the encoder saw it in training. A single channel may be spelt out or left off."""
+        if self.columns and (names := column_names(x)) and names != self.columns:
+            return x[self.columns] if set(self.columns) <= set(names) else x
         if not is_numeric(x):
             return x
         refuse_non_finite(x, "x", self.encoder.allows_missing)
@@ -93,20 +97,22 @@ class Member:
             pool.shutdown(cancel_futures=True)
         return Packed(rows, first.example_shape) if isinstance(first, Packed) else rows
 
+    def check_readable(self, x: Rows, threads: int) -> None:
+        """Raise now whatever encoding ``x`` would raise later."""
+        for block in self._blocks(self.check_input(x)):
+            self.encode(block, threads)
+
     def encoded_bytes(self, x: Rows) -> int:
         return len(x) * _rows_of(self._encode_chunk(take(x, slice(0, 1)))).nbytes
 
     def class_sums(self, x: Rows, threads: int) -> Floats:
         """Raw sums, (rows, its own classes)."""
-        x = self.check_input(x)
-        step = self._chunk_rows * _CHUNKS_SCORED_AT_ONCE
-        sums = np.empty((len(x), self.outputs))
-        for start in range(0, len(x), step):
-            block = take(x, slice(start, start + step))
+        sums = []
+        for block in self._blocks(self.check_input(x)):
             with progress.listening(None):
-                sums[start : start + step] = self.sums_of_encoded(self.encode(block, threads))
+                sums.append(self.sums_of_encoded(self.encode(block, threads)))
             progress.advance(len(block) / len(x))
-        return sums
+        return np.concatenate(sums)
 
     def sums_of_encoded(self, encoded: Encoded) -> Floats:
         sums = np.asarray(self.learner.class_sums(encoded), np.float64)
@@ -122,6 +128,10 @@ class Member:
     def _chunk_rows(self) -> int:
         return int(np.clip(_CHUNK_VALUES // np.prod(self.encoded_shape), 1, _CHUNK_ROWS))
 
+    def _blocks(self, x: Rows) -> Iterator[Rows]:
+        step = self._chunk_rows * _CHUNKS_SCORED_AT_ONCE
+        return (take(x, slice(start, start + step)) for start in range(0, len(x), step))
+
     def _encode_chunk(self, x: Rows) -> Encoded:
         with blaming(self.name):
             encoded = np.asarray(self.encoder.transform(x))
@@ -133,7 +143,7 @@ class Member:
 
     def record(self) -> State:
         plain = ("name", "seed", "classes", "target_shape", "input_shape", "encoded_shape", "key", "epochs")
-        return {name: getattr(self, name) for name in (*plain, "seconds")} | {
+        return {name: getattr(self, name) for name in (*plain, "seconds", "columns")} | {
             "encoder": component_record("encoders", self.encoder),
             "learner": component_record("learners", self.learner),
             "normalizer": component_record("normalizers", self.normalizer),
@@ -158,6 +168,7 @@ class Member:
             target_shape=_shape(record["target_shape"]),
             input_shape=None if record["input_shape"] is None else _shape(record["input_shape"]),
             encoded_shape=_shape(record["encoded_shape"]),
+            columns=record["columns"] and [str(name) for name in record["columns"]],
             split=record["split"] and Split.restore(record["split"]),
             key=str(record["key"]),
             epochs=int(record["epochs"]),

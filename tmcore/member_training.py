@@ -23,20 +23,23 @@ class MemberTraining:
     watched_sums: list[Floats] = field(default_factory=list)
     """The member's normalised sums on the watched rows, after each epoch."""
 
-    def resume(self) -> None:
-        """Swap the new member for a checkpointed one, if there is one."""
+    def resume(self) -> Member:
+        """The member to train: a checkpointed one if there is one, and otherwise the new one."""
         new = self.member
 
         def restore(record: State) -> None:
             member = Member.restore(record["member"])
-            watched = [] if self.watched_rows is None else list(record["watched"])
-            if any(len(sums) != len(self.watched_rows) for sums in watched):  # type: ignore[arg-type]
-                raise ValueError("other rows were watched")
+            watched: list[Floats] = []
+            if self.watched_rows is not None:
+                watched = record["watched"] or []
+                if {len(sums) for sums in watched} != {len(self.watched_rows)}:
+                    raise ValueError("it has no history on these rows")
             member.normalizer, member.split, member.scaled = new.normalizer, new.split, False
             self.member, self.watched_sums, member.tally = member, watched, None
 
         if self.checkpoints:
             self.checkpoints.read(new.name, new.key, self.epochs, "epoch", restore)
+        return self.member
 
     def run(self, x: Rows, y: Array, threads: int) -> None:
         member = self.member

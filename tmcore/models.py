@@ -11,14 +11,13 @@ from tmcore.discovery import catalog
 from tmcore.errors import ModelFileError, SpecError
 from tmcore.learner import Learner
 from tmcore.member import Member
-from tmcore.roster import Roster, check_compatible, enlist
+from tmcore.paths import FilePath, user_path
+from tmcore.roster import Roster, check_compatible, enlist, shared_target
 from tmcore.spec.checking import SET_BY_TEAM
 from tmcore.spec.document import SpecDocument
 from tmcore.storage.archive import read_archive, reading, write_archive
 from tmcore.storage.records import component_record, restore_component
 from tmcore.team import Team
-
-FilePath = str | PathLike[str]
 
 
 def save(model: Team | Learner[Any], path: FilePath, environment: str | None = None) -> None:
@@ -27,12 +26,12 @@ def save(model: Team | Learner[Any], path: FilePath, environment: str | None = N
         model.save(path)
     else:
         record = component_record("learners", model)
-        write_archive(Path(path), {"kind": "learner", "learner": record, "environment": environment})
+        write_archive(user_path(path), {"kind": "learner", "learner": record, "environment": environment})
 
 
 def load(path: FilePath) -> Any:
     """The team or the learner in a model file. Loading runs no code from the file."""
-    return load_with_environment(Path(path))[0]
+    return load_with_environment(user_path(path))[0]
 
 
 def load_with_environment(path: Path) -> tuple[Any, str | None]:
@@ -89,7 +88,9 @@ def compose(models: Iterable[Team | FilePath], combiner: Any = None) -> Team:
     if (joiner := build("combiners", chosen)).learns:
         raise SpecError(f"The combiner '{chosen['type']}' needs data. Train a spec with 'file:' members.")
     team = Team(**spec)
-    team.roster_ = Roster(members, joiner, class_names=class_names, target=first.roster.target)
+    team.roster_ = Roster(
+        members, joiner, class_names=class_names, target=shared_target([t.roster.target for t in teams])
+    )
     return team
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from tmcore.components import Task
 from tmcore.errors import DataError, SpecError
 from tmcore.member import Member, blaming
 from tmcore.memory import require_memory
-from tmcore.roster import Roster
-from tmcore.rows import is_numeric, refuse_non_finite, take
+from tmcore.roster import Roster, enlist, shared_target
+from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan, member_seed
 from tmcore.storage.archive import read_archive, reading
 
@@ -30,7 +29,23 @@ def settings_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Array | None) -> Member:
+def recruit(
+    plan: TeamPlan, x: Rows, y: Array, classes: Array | None, threads: int, target: str | None = None
+) -> Roster:
+    """The plan's members in order, for these training rows. New ones are not yet ``scaled``."""
+    members, targets = [], [target]
+    taken = {member.name for member in plan.members if isinstance(member, MemberPlan)}
+    for member in plan.members:
+        if isinstance(member, FilePlan):
+            fitted = _roster_in(member, plan.settings.task)
+            members += [enlist(_normalised_as(plan, one, x, threads), taken) for one in fitted.members]
+            targets.append(fitted.target)
+        else:
+            members.append(_new_member(member, plan, x, y, classes))
+    return Roster(members, build("combiners", plan.combiner), target=shared_target(targets))
+
+
+def _new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Array | None) -> Member:
     """An untrained member, whose encoder is fitted to these training rows."""
     seed = member_seed(team.settings.seed, plan.name)
     encoder = build("encoders", plan.encoder)
@@ -50,17 +65,30 @@ def new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Arr
         target_shape=y.shape[1:],
         input_shape=x.shape[1:] if is_numeric(x) else None,
         encoded_shape=encoded_shape,
+        columns=column_names(x),
     )
 
 
-def members_from_file(plan: FilePlan, task: Task) -> list[Member]:
+def _roster_in(plan: FilePlan, task: Task) -> Roster:
     """A file's only member takes the plan's name; several keep their own."""
     with reading(plan.file):
         contents = read_archive(plan.file)
-        members = Roster.restore(contents["roster"]).members if contents["kind"] == "team" else []
-    if not members or members[0].learner.task != task:
+        roster = Roster.restore(contents["roster"]) if contents["kind"] == "team" else None
+    if roster is None or roster.members[0].learner.task != task:
         raise SpecError(f"{plan.file} does not hold a team for {task}, so it cannot be a member of this one.")
-    return [replace(members[0], name=plan.name)] if len(members) == 1 else members
+    if len(roster.members) == 1:
+        roster.members[0].name = plan.name
+    return roster
+
+
+def _normalised_as(plan: TeamPlan, member: Member, x: Rows, threads: int) -> Member:
+    """A fitted member keeps its normalizer, unless the spec names another or its raw sums would drown the rest."""
+    own, wanted = member.normalizer, build("normalizers", plan.normalizer)
+    differs = (type(wanted), wanted.settings) != (type(own), own.settings)
+    if differs and (plan.settings.normalizer is not None or own.rescales != wanted.rescales):
+        wanted.fit(member.class_sums(take(x, member.scale_sample(len(x))), threads))
+        member.normalizer = wanted
+    return member
 
 
 def require_room(members: list[Member], x: Rows, encoded_at_once: int) -> None:

@@ -13,6 +13,7 @@ from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.calibration import Calibration
 from tmcore.components import Combiner
 from tmcore.errors import DataError
+from tmcore.fingerprints import Fingerprint
 from tmcore.labels import class_indices, union
 from tmcore.member import Member
 from tmcore.spec.schema import member_seed, unused_name
@@ -39,6 +40,8 @@ class Roster:
     class_names: Mapping[str, str] = field(default_factory=dict)
     target: str | None = None
     """The column that held the labels, if they came from a table."""
+    outdated: bool = False
+    """Whether the team's settings have changed since it was trained."""
 
     def __post_init__(self) -> None:
         check_compatible(self.members)
@@ -83,26 +86,38 @@ class Roster:
         shares: Floats = softmax(sums / (self.calibration.temperature if self.calibration else 1), axis=1)
         return shares
 
-    def truth(self, y: Array) -> Array:
-        """Labels as class indices, with -1 for one that the team never saw; or regression targets."""
+    def truth(self, y: Array, loosely: bool = False) -> Array:
+        """Labels as class indices, with -1 for one that the team never saw; or regression targets.
+
+        ``loosely`` is for labels from a source, which may spell them otherwise than the training data.
+        """
         if self.classes is None:
             if y[0].size != self.members[0].outputs:
                 raise DataError(
                     f"y has {y[0].size} outputs, but the team predicts {self.members[0].outputs}."
                 )
             return y
-        return class_indices(y, self.classes, self.class_names)
+        truth = class_indices(y, self.classes, self.class_names if loosely else None)
+        if truth.max() < 0:
+            found, known = np.unique(y)[:10].tolist(), self.classes[:10].tolist()
+            raise DataError(f"The data has labels such as {found}, but the team's classes are {known}.")
+        return truth
 
-    def splits_of(self, fingerprint: str, rows: int) -> list[Split]:
+    def splits_of(self, data: Fingerprint, rows: int) -> list[Split]:
         """The splits of the members that were trained from this very data."""
         splits = [member.split for member in self.members if member.split]
-        return [split for split in splits if (split.fingerprint, len(split.roles)) == (fingerprint, rows)]
+        return [
+            split for split in splits if (split.fingerprint.digest, len(split.roles)) == (data.digest, rows)
+        ]
 
-    def trained_on(self, fingerprint: str, rows: int) -> Bits:
-        """Which rows of this data any member trained on."""
+    def trained_on(self, data: Fingerprint, rows: int) -> Bits:
+        """The rows of this data that a member may have trained on: all, if it had an edited copy."""
         trained = np.zeros(rows, np.bool_)
-        for split in self.splits_of(fingerprint, rows):
-            trained |= split.roles == Role.TRAIN
+        for split in (member.split for member in self.members):
+            if split and (split.fingerprint.digest, len(split.roles)) == (data.digest, rows):
+                trained |= split.roles == Role.TRAIN
+            elif split and split.fingerprint.overlaps(data):
+                trained[:] = True
         return trained
 
     @property
@@ -155,12 +170,22 @@ def check_compatible(members: list[Member]) -> None:
             raise DataError(
                 f"'{first.name}' has {first.outputs} outputs, and '{member.name}' {member.outputs}."
             )
+    if len(kinds := {member.encoder.reads for member in members} - {None}) > 1:
+        raise DataError(f"The members read different inputs: {' and '.join(sorted(map(str, kinds)))}.")
     for member in shaped:
         if len({tuple(size for size in m.input_shape or () if size > 1) for m in (shaped[0], member)}) > 1:
             raise DataError(
                 f"'{shaped[0].name}' reads examples of shape {shaped[0].input_shape}, "
                 f"but '{member.name}' reads {member.input_shape}."
             )
+
+
+def shared_target(targets: list[str | None]) -> str | None:
+    """The one column that these models predict, where they name any."""
+    named = {target.casefold(): target for target in reversed(targets) if target}
+    if len(named) > 1:
+        raise DataError(f"The models predict different columns: {' and '.join(sorted(named.values()))}.")
+    return next(iter(named.values()), None)
 
 
 def _curve(scores: Any) -> Floats:

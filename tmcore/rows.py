@@ -1,8 +1,6 @@
 """Raw examples in their three forms: numeric arrays, data frames, and object arrays of texts or paths."""
 
-import hashlib
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from scipy import sparse
 from tmcore.arrays import Array, Rows
 from tmcore.errors import DataError
 
-_BLOCK_BYTES = 1 << 24
+_BLOCK_VALUES = 1 << 18
 
 
 def as_rows(x: Any) -> Rows:
@@ -34,6 +32,8 @@ def _as_array(x: Any) -> Array:
     try:
         array = np.asarray(x)
     except ValueError:
+        if all(isinstance(row, np.ndarray) and row.ndim == 1 for row in x):
+            return np.fromiter(x, object, len(x))  # such as sound clips, which only an encoder can judge
         shapes = sorted({np.shape(row) for row in x})
         raise DataError(
             f"The examples in x differ in shape: some are {shapes[0]}, some {shapes[-1]}."
@@ -53,6 +53,12 @@ def is_numeric(x: Rows) -> bool:
     return isinstance(x, np.ndarray) and x.dtype.kind in "biuf"
 
 
+def column_names(x: Rows) -> list[str] | None:
+    """A data frame's column names, if they are distinct texts."""
+    named = isinstance(x, pd.DataFrame) and x.columns.is_unique and all(isinstance(n, str) for n in x.columns)
+    return list(x.columns) if named else None
+
+
 def take(x: Rows, index: slice | Array) -> Rows:
     """The rows at ``index``. Sorted positions that cover all the rows cost no copy."""
     if not isinstance(index, slice) and len(index) == len(x) and (np.diff(index) == 1).all():
@@ -69,8 +75,8 @@ def join(parts: list[Rows]) -> Rows:
 
 
 def blocks(x: Array) -> list[slice]:
-    """Slices of a few megabytes, so that a pass over ``x`` needs no second copy of it."""
-    step = max(1, _BLOCK_BYTES // max(1, x[:1].nbytes))
+    """Small slices, so that a pass over ``x`` needs no second copy of it."""
+    step = max(1, _BLOCK_VALUES // max(1, x[:1].size))
     return [slice(start, start + step) for start in range(0, len(x), step)]
 
 
@@ -84,24 +90,3 @@ def refuse_non_finite(x: Rows, what: str, allow_nan: bool = False) -> None:
             raise DataError(
                 f"{what} has {value} in row {block.start + where[0]}. Remove or fill in that value."
             )
-
-
-def fingerprint(x: Rows, y: Array) -> str:
-    """A digest of the examples and labels in their order. Files count by their contents, not their place."""
-    digest = hashlib.sha256()
-    if is_numeric(x):
-        digest.update(f"{x.dtype.str}{x.shape}".encode())
-        for block in blocks(x):
-            digest.update(np.ascontiguousarray(x[block]).data)
-    elif isinstance(x, np.ndarray) and isinstance(x.flat[0], os.PathLike):
-        for path in x.flat:
-            try:
-                with Path(path).open("rb") as stream:
-                    digest.update(hashlib.file_digest(stream, "sha256").digest())
-            except OSError as error:
-                raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    else:
-        table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x.reshape(len(x), -1))
-        digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().data)
-    digest.update(pd.util.hash_array(np.ravel(y).astype(object) if y.dtype.kind == "U" else np.ravel(y)).data)
-    return digest.hexdigest()

@@ -5,6 +5,7 @@ knowing what they mean. Its *kernels* are the static methods that take ``Rules``
 ``tmcore.kernel`` run inside the compiled trial loop; those in plain Python work too, more slowly.
 """
 
+import mmap
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -74,9 +75,8 @@ class Layout:
 
 
 def _aligned_zeros(count: int) -> Floats:
-    """Starts on a cache line, since vectors that straddle two are slow."""
-    block = np.zeros(count + 8)
-    return block[-block.ctypes.data % 64 // 8 :][:count]
+    """Whole pages: vectors never straddle cache lines, and what is never written takes no memory."""
+    return np.frombuffer(mmap.mmap(-1, 8 * count + 8, access=mmap.ACCESS_COPY), np.float64, count)
 
 
 class Rules(NamedTuple):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from tmcore.arrays import Array, Rows
 from tmcore.components import Task
@@ -25,6 +26,9 @@ class Dataset:
 
 class Reader(ABC):
     """Reads one kind of file or folder. It raises ``DataError``, naming the file and the row."""
+
+    has_columns: ClassVar[bool] = False
+    """Whether its labels are a column, named by ``target``."""
 
     @abstractmethod
     def accepts(self, path: Path) -> bool:

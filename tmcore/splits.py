@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from tmcore.arrays import Array, State
+from tmcore.arrays import Array, Rows, State
 from tmcore.components import Task
+from tmcore.fingerprints import Fingerprint
 
 TEST_SHARE = 0.2
 
@@ -23,8 +24,12 @@ class Role(IntEnum):
 class Split:
     """The data's fingerprint, and the ``Role`` of each of its rows."""
 
-    fingerprint: str
+    fingerprint: Fingerprint
     roles: Array
+
+    @classmethod
+    def all_training(cls, x: Rows, y: Array) -> Self:
+        return cls(Fingerprint.of(x, y), np.full(len(y), Role.TRAIN, np.uint8))
 
     def rows(self, role: Role) -> Array:
         return np.flatnonzero(self.roles == role)
@@ -34,15 +39,23 @@ class Split:
         roles[rows] = role
         return type(self)(self.fingerprint, roles)
 
+    def spent(self) -> Self:
+        """With no row held out any more."""
+        return type(self)(self.fingerprint, np.full_like(self.roles, Role.TRAIN))
+
     def record(self) -> State:
-        return {"fingerprint": self.fingerprint, "roles": self.roles}
+        return {
+            "digest": self.fingerprint.digest,
+            "sketch": self.fingerprint.sketch.hex(),
+            "roles": self.roles,
+        }
 
     @classmethod
     def restore(cls, record: State) -> Self:
         roles = record["roles"]
         if roles.dtype != np.uint8 or roles.ndim != 1 or roles.max() > max(Role):
             raise ValueError("the record of held-out rows is wrong")
-        return cls(str(record["fingerprint"]), roles)
+        return cls(Fingerprint(str(record["digest"]), bytes.fromhex(record["sketch"])), roles)
 
 
 def _strata(y: Array, task: Task) -> Array:

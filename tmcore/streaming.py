@@ -1,60 +1,52 @@
 """One more pass over a batch: what ``Team.partial_fit`` does."""
 
 import time
-from typing import Any
 
 import numpy as np
 
 from tmcore.arrays import Array, Rows
-from tmcore.choices import build
 from tmcore.errors import DataError, SpecError
-from tmcore.labels import as_targets, class_indices, classes_of
+from tmcore.fingerprints import Fingerprint
+from tmcore.labels import class_indices, classes_of
 from tmcore.member import Encoded, Member, blaming
-from tmcore.recruiting import members_from_file, new_member, require_room
-from tmcore.roster import Roster, enlist
-from tmcore.rows import fingerprint, take
-from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan
+from tmcore.recruiting import recruit, require_room
+from tmcore.roster import Roster
+from tmcore.rows import take
+from tmcore.spec.schema import TeamPlan
 from tmcore.splits import Role, Split
 from tmcore.team_training import fit_on_validation_rows
 
 
-def start_stream(plan: TeamPlan, x: Rows, y: Array, classes: Any) -> Roster:
+def start_stream(plan: TeamPlan, x: Rows, y: Array, classes: Array | None, threads: int) -> Roster:
     """Untrained members, whose encoders are fitted to the first batch."""
-    task, combiner = plan.settings.task, build("combiners", plan.combiner)
-    if combiner.learns:
+    if plan.settings.task == "classification":
+        classes = classes_of(y if classes is None else classes)
+    roster = recruit(plan, x, y, classes, threads)
+    if roster.combiner.learns:
         raise SpecError(f"The combiner '{plan.combiner['type']}' needs validation rows: start with fit.")
-    labels = None
-    if task == "classification":
-        labels = classes_of(y if classes is None else as_targets(classes, len(classes), task))
-    members = []
-    taken = {member.name for member in plan.members if isinstance(member, MemberPlan)}
-    for member in plan.members:
-        if isinstance(member, FilePlan):
-            members += [enlist(fitted, taken) for fitted in members_from_file(member, task)]
-        else:
-            members.append(new_member(member, plan, x, y, labels))
-    require_room(members, x, len(members))
-    return Roster(members, combiner)
+    require_room(roster.members, x, len(roster.members))
+    return roster
 
 
 def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
     """Every member reads the batch before any learns from it, so a refusal changes nothing.
 
     Given the data that it was fitted on, the team keeps the same validation rows out and calibrates
-    again. After any other batch, its calibration no longer holds and is dropped.
+    again. Any other batch might hold those rows, or its test rows, so they no longer count as held out.
     """
     split = _known_split(roster, x, y)
     rows = np.arange(len(y)) if split is None else split.rows(Role.TRAIN)
-    batch, truth = take(x, rows), roster.truth(y[rows])
-    if roster.classes is not None and (unknown := y[rows][truth < 0]).size:
+    batch = take(x, rows)
+    if roster.classes is not None and (unknown := y[class_indices(y, roster.classes) < 0]).size:
         raise DataError(
             f"The label {unknown[0].item()!r} is not among the team's classes, {roster.classes.tolist()}. "
             "Give every class as classes= in the first call of partial_fit."
         )
+    truth = roster.truth(y[rows])
     encoded = [member.encode(member.check_input(batch), threads) for member in roster.members]
     roster.calibration = roster.history = None
     for member, examples in zip(roster.members, encoded, strict=True):
-        member.key, member.tally, member.split = "", None, split or member.split
+        member.key, member.tally, member.split = "", None, split or (member.split and member.split.spent())
         if roster.classes is None or member.classes is None:
             _learn(member, examples, truth.reshape(len(truth), *member.target_shape))
         elif (own := class_indices(roster.classes[truth], member.classes)).max() >= 0:
@@ -66,9 +58,11 @@ def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
 def _known_split(roster: Roster, x: Rows, y: Array) -> Split | None:
     if not any(member.split and len(member.split.roles) == len(y) for member in roster.members):
         return None
-    if not (splits := roster.splits_of(fingerprint(x, y), len(y))):
+    data = Fingerprint.of(x, y)
+    if not (splits := roster.splits_of(data, len(y))):
         return None
-    return splits[0].with_role(np.flatnonzero(splits[0].roles != Role.VALIDATION), Role.TRAIN)
+    used = roster.trained_on(data, len(y)) | (splits[0].roles != Role.VALIDATION)
+    return splits[0].with_role(np.flatnonzero(used), Role.TRAIN)
 
 
 def _learn(member: Member, encoded: Encoded, y: Array) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,19 +17,23 @@ from tmcore.explaining.decisions import Explanation, explain_rows
 from tmcore.explaining.strongest import StrongRule, strongest_rules
 from tmcore.labels import as_targets
 from tmcore.member import Member
+from tmcore.paths import FilePath, user_path
 from tmcore.roster import Roster
-from tmcore.rows import as_rows, fingerprint
+from tmcore.rows import as_rows
 from tmcore.scheduling import StillRunning
 from tmcore.scores import score_of
+from tmcore.sources import Dataset
 from tmcore.spec.document import SpecDocument, SpecSource
 from tmcore.spec.overrides import locate, replaced
 from tmcore.spec.schema import MemberPlan, TeamPlan
-from tmcore.splits import Role, Split
+from tmcore.splits import Split
 from tmcore.storage.archive import write_archive
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.streaming import one_more_pass, start_stream
-from tmcore.team_training import TeamTraining
+from tmcore.team_training import HeldOut, TeamTraining
 from tmcore.threads import thread_count
+
+_LEARNED_WITH = ("members", "normalizer", "combiner", "task")
 
 
 def _classifies(team: "Team") -> bool:
@@ -90,22 +92,18 @@ class Team(BaseEstimator):  # type: ignore[misc]
         After Ctrl-C the members keep what they learned, and ``partial_fit`` goes on from there.
         """
         x, y = self._examples(x, y)
-        split = Split(fingerprint(x, y), np.full(len(y), Role.TRAIN, np.uint8))
-        return self.fit_split(x, y, split, watch=self._examples(*watch) if watch else None)
+        watched = HeldOut(*self._examples(*watch), watched=True) if watch else None
+        return self.fit_split(Dataset(x, y), Split.all_training(x, y), held_out=watched)
 
     def fit_split(
         self,
-        x: Rows,
-        y: Array,
+        data: Dataset,
         split: Split,
         checkpoints: Checkpoints | None = None,
-        watch: tuple[Rows, Array] | None = None,
-        test_rows: Rows | None = None,
+        held_out: HeldOut | None = None,
     ) -> Self:
-        """``fit`` as ``tmcore train`` does it. Unreadable ``test_rows`` are refused now, not after training."""
-        training = TeamTraining(self._plan(), x, y, split, self._threads, checkpoints, watch)
-        if test_rows is not None:
-            training.check_readable(test_rows)
+        """``fit`` on the training rows of checked data, as ``tmcore train`` does."""
+        training = TeamTraining(self._plan(), data, split, self._threads, checkpoints, held_out)
         try:
             self.roster_ = training.run()
         except KeyboardInterrupt as interrupt:
@@ -117,7 +115,20 @@ class Team(BaseEstimator):  # type: ignore[misc]
     def partial_fit(self, x: Any, y: Any, classes: Any = None) -> Self:
         """One more pass. The first call fits the encoders, and takes ``classes`` if its batch lacks some."""
         x, y = self._examples(x, y)
-        roster = getattr(self, "roster_", None) or start_stream(self._plan(), x, y, classes)
+        if classes is not None:
+            classes = np.unique(as_targets(list(classes), len(classes), "classification"))
+        roster = getattr(self, "roster_", None) or start_stream(self._plan(), x, y, classes, self._threads)
+        if roster.outdated:
+            raise SpecError(
+                "The settings were changed after training, and partial_fit cannot apply them. Call fit."
+            )
+        if (
+            classes is not None
+            and not np.isin(classes, () if roster.classes is None else roster.classes).all()
+        ):
+            raise DataError(
+                f"classes is {classes.tolist()}, but the team's classes were fixed by its first training."
+            )
         one_more_pass(self._threaded(roster), x, y, self._threads)
         self.roster_ = roster
         return self
@@ -152,9 +163,11 @@ class Team(BaseEstimator):  # type: ignore[misc]
 
     def confidence_needed(self, precision: float) -> float:
         """The confidence from which up the validation rows were right at least this often."""
+        if not _classifies(self):
+            raise TmcoreError("Only a classifier can abstain.")
         if self.roster.calibration is None:
             raise TmcoreError(
-                "Abstaining needs a calibrated classifier: train with 'validation: 0.1' in the spec."
+                "Abstaining needs a calibrated team: use train or fit, with 'validation: 0.1' in the spec."
             )
         return self.roster.calibration.threshold(precision)
 
@@ -171,9 +184,9 @@ class Team(BaseEstimator):  # type: ignore[misc]
         """The ``count`` strongest rules of each class, measured on ``x`` and ``y`` or else on the training rows."""
         return strongest_rules(self.roster, count, None if x is None else self._examples(x, y), self._threads)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the model file. An earlier file there is replaced only once this one is whole."""
-        write_archive(Path(path), {"kind": "team", "spec": self._spec(), "roster": self.roster.record()})
+        write_archive(user_path(path), {"kind": "team", "spec": self._spec(), "roster": self.roster.record()})
 
     @property
     def roster(self) -> Roster:
@@ -196,6 +209,15 @@ class Team(BaseEstimator):  # type: ignore[misc]
         return self.roster.classes
 
     @property
+    def n_features_in_(self) -> int:
+        member = self.roster.members[0]
+        if member.input_shape:
+            return member.input_shape[0]
+        if member.columns:
+            return len(member.columns)
+        raise AttributeError("This team was not trained on an array or a table.")
+
+    @property
     def calibrated_(self) -> bool:
         return self.roster.calibration is not None
 
@@ -215,6 +237,8 @@ class Team(BaseEstimator):  # type: ignore[misc]
             for location in locate(values, keys):
                 values = replaced(values, location, params[path])
         for name, value in values.items():
+            if name in _LEARNED_WITH and hasattr(self, "roster_") and value != getattr(self, name):
+                self.roster_.outdated = True
             setattr(self, name, value)
         return self
 

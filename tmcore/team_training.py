@@ -2,23 +2,25 @@
 
 import functools
 import hashlib
+from dataclasses import dataclass
 
 import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows
 from tmcore.calibration import Calibration
-from tmcore.choices import build, component_class
+from tmcore.choices import component_class
 from tmcore.errors import DataError
 from tmcore.labels import class_indices, classes_of
 from tmcore.member import Member
 from tmcore.member_training import MemberTraining
-from tmcore.recruiting import members_from_file, new_member, require_room, settings_key
-from tmcore.roster import History, Roster, enlist
+from tmcore.recruiting import recruit, require_room, settings_key
+from tmcore.roster import History, Roster
 from tmcore.rows import refuse_non_finite, take
 from tmcore.scheduling import run_side_by_side
 from tmcore.scores import score_of
-from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan
+from tmcore.sources import Dataset
+from tmcore.spec.schema import MemberPlan, TeamPlan
 from tmcore.splits import Role, Split, set_aside
 from tmcore.storage.checkpoints import Checkpoints
 
@@ -26,114 +28,118 @@ DEFAULT_VALIDATION = 0.1
 """For a combiner that learns, when the spec names no share."""
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that the team will be scored on. They are checked before training, and teach it nothing."""
+
+    x: Rows
+    y: Array
+    watched: bool = False
+    """Whether to record the score on them after each epoch."""
+
+
 class TeamTraining:
     """Building it checks everything and fits the encoders; ``run`` does the long work.
 
-    The members train on the rows that ``split`` marks ``TRAIN``, less the validation share.
+    The members train on the rows of ``data`` that ``split`` marks ``TRAIN``, less the validation share.
     """
 
     def __init__(
         self,
         plan: TeamPlan,
-        x: Rows,
-        y: Array,
+        data: Dataset,
         split: Split,
         threads: int,
         checkpoints: Checkpoints | None = None,
-        watch: tuple[Rows, Array] | None = None,
+        held_out: HeldOut | None = None,
     ) -> None:
-        refuse_non_finite(x, "x", allow_nan=_all_allow_missing(plan))  # here, to name the user's own row
-        self.plan, self.threads, self.watch = plan, threads, watch
-        self.all_x, self.all_y = x, y
-        self.combiner = build("combiners", plan.combiner)
+        refuse_non_finite(data.x, "x", allow_nan=_all_allow_missing(plan))  # here, to name the user's own row
+        self.plan, self.data, self.threads, self.held_out = plan, data, threads, held_out
         self.split = self._with_validation_rows(split)
         rows = self.split.rows(Role.TRAIN)
-        self.x, self.y = take(x, rows), y[rows]
+        self.x, self.y = take(data.x, rows), data.y[rows]
         self.classes = classes_of(self.y) if plan.settings.task == "classification" else None
-        self.places: list[MemberTraining | Member] = []
-        taken = {member.name for member in plan.members if isinstance(member, MemberPlan)}
-        for member in plan.members:
-            if isinstance(member, FilePlan):
-                self.places += [enlist(m, taken) for m in members_from_file(member, plan.settings.task)]
-            else:
-                self.places.append(self._recruit(member, checkpoints))
-        self.trainings = [place for place in self.places if isinstance(place, MemberTraining)]
-        new = [training.member for training in self.trainings]
-        require_room(new, self.x, threads // min(map(self._width, new), default=1))
-        self.check_readable(x)
-        for training in self.trainings:
-            training.resume()
-        self.roster = Roster(self._members(), self.combiner)
-
-    def check_readable(self, x: Rows) -> None:
-        for member in self._members():
-            member.encode(take(member.check_input(x), slice(0, 1)), threads=1)
+        self.roster = recruit(plan, self.x, self.y, self.classes, threads, data.target)
+        self.roster.class_names = data.class_names
+        self._check()
+        plans = {member.name: member for member in plan.members if isinstance(member, MemberPlan)}
+        new = [member for member in self.roster.members if not member.scaled]
+        self.trainings = {
+            member.name: self._training(member, plans[member.name], checkpoints) for member in new
+        }
+        for i, member in enumerate(self.roster.members):
+            if training := self.trainings.get(member.name):
+                self.roster.members[i] = training.resume()
 
     def run(self) -> Roster:
         targets = self.y if self.classes is None else class_indices(self.y, self.classes)
+        widths = {name: self._width(training.member) for name, training in self.trainings.items()}
         jobs = [
-            (width, functools.partial(training.run, self.x, targets, width))
-            for training in self.trainings
-            for width in [self._width(training.member)]
+            (n, functools.partial(self.trainings[name].run, self.x, targets, n)) for name, n in widths.items()
         ]
         run_side_by_side(jobs, self.threads)
-        for place in self.places:
-            if isinstance(place, Member):
-                self._adopt_normalizer(place)
         for member in self.roster.members:
             member.use_threads(self.threads)
-        fit_on_validation_rows(self.roster, self.all_x, self.all_y, self.split, self.threads)
-        if self.watch:
-            self.roster.history = self._history(*self.watch)
+        fit_on_validation_rows(self.roster, self.data.x, self.data.y, self.split, self.threads)
+        if self.held_out and self.held_out.watched:
+            self.roster.history = self._history(self.held_out)
         return self.roster
-
-    def _members(self) -> list[Member]:
-        return [place if isinstance(place, Member) else place.member for place in self.places]
 
     def _width(self, member: Member) -> int:
         return max(1, min(self.threads, member.learner.useful_threads(member.outputs)))
 
     def _with_validation_rows(self, split: Split) -> Split:
-        share = self.plan.settings.validation or (DEFAULT_VALIDATION if self.combiner.learns else 0)
+        learns = component_class("combiners", self.plan.combiner["type"]).learns
+        share = self.plan.settings.validation or (DEFAULT_VALIDATION if learns else 0)
         rows = split.rows(Role.TRAIN)
-        held = set_aside(self.all_y[rows], self.plan.settings.task, share, Role.VALIDATION)
+        held = set_aside(self.data.y[rows], self.plan.settings.task, share, Role.VALIDATION)
         return split.with_role(rows[held], Role.VALIDATION)
 
-    def _recruit(self, plan: MemberPlan, checkpoints: Checkpoints | None) -> MemberTraining:
-        settings = self.plan.settings
-        member = new_member(plan, self.plan, self.x, self.y, self.classes)
+    def _check(self) -> None:
+        """Refuse now what would otherwise fail only after training."""
+        roster, test = self.roster, self.split.rows(Role.TEST)
+        new = [member for member in roster.members if not member.scaled]
+        require_room(new, self.x, self.threads // min(map(self._width, new), default=1))
+        if len(test) and roster.trained_on(self.split.fingerprint, len(self.data.y))[test].all():
+            raise DataError("A member from a file may have been trained on the held-out rows. Give --test.")
+        later = [take(self.x, slice(0, 1)), take(self.data.x, self.split.rows(Role.VALIDATION))]
+        if self.held_out:
+            roster.truth(self.held_out.y, loosely=True)
+            later.append(self.held_out.x)
+        with progress.stage("Checking the held-out rows", len(roster.members)):
+            for member in roster.members:
+                with progress.listening(None):
+                    for x in later:
+                        member.check_readable(x, self.threads)
+                progress.advance(1)
+
+    def _training(self, member: Member, plan: MemberPlan, checkpoints: Checkpoints | None) -> MemberTraining:
+        settings, data = self.plan.settings, self.split.fingerprint.digest
         rows = hashlib.sha256((self.split.roles == Role.TRAIN).tobytes()).hexdigest()
         member.split = self.split
         member.key = settings_key(
-            settings.task, plan.name, plan.encoder, plan.learner, settings.seed, self.split.fingerprint, rows
+            settings.task, plan.name, plan.encoder, plan.learner, settings.seed, data, rows
         )
-        epochs = plan.epochs or member.learner.planned_epochs(len(self.y))
-        if epochs is None or plan.epochs:
-            epochs = epochs or settings.epochs
-            if settings.max_examples:
-                epochs = max(1, min(epochs, settings.max_examples // len(self.y)))
-        watched = member.check_input(self.watch[0]) if self.watch else None
+        epochs = plan.epochs or member.learner.planned_epochs(len(self.y)) or settings.epochs
+        if settings.max_examples:
+            epochs = max(1, min(epochs, settings.max_examples // len(self.y)))
+        watched = member.check_input(self.held_out.x) if self.held_out and self.held_out.watched else None
         return MemberTraining(member, epochs, checkpoints, watched)
 
-    def _adopt_normalizer(self, member: Member) -> None:
-        """A member from a file keeps its fitted normalizer, unless the spec names another."""
-        wanted = build("normalizers", self.plan.normalizer)
-        if (type(wanted), wanted.settings) != (type(member.normalizer), member.normalizer.settings):
-            wanted.fit(member.class_sums(take(self.x, member.scale_sample(len(self.x))), self.threads))
-            member.normalizer = wanted
-
-    def _history(self, x: Rows, y: Array) -> History:
+    def _history(self, rows: HeldOut) -> History:
         """A member with fewer epochs than the others stays as it ended."""
         roster, curves = self.roster, []
-        for place, member in zip(self.places, roster.members, strict=True):
-            sums = place.watched_sums if isinstance(place, MemberTraining) else []
-            sums = sums or [member.normalizer.transform(member.class_sums(x, self.threads))]
+        for member in roster.members:
+            if training := self.trainings.get(member.name):
+                sums = training.watched_sums
+            else:
+                sums = [member.normalizer.transform(member.class_sums(rows.x, self.threads))]
             curves.append([roster.aligned(member, epoch) for epoch in sums])
         team = [
-            self.combiner.combine(np.stack([curve[min(epoch, len(curve) - 1)] for curve in curves]))
+            roster.combiner.combine(np.stack([curve[min(epoch, len(curve) - 1)] for curve in curves]))
             for epoch in range(max(map(len, curves)))
         ]
-        truth = roster.truth(y)
+        truth = roster.truth(rows.y, loosely=True)
 
         def scores(curve: list[Floats]) -> Floats:
             return np.array([score_of(sums, truth) for sums in curve])

@@ -44,6 +44,7 @@ S = TypeVar("S", bound=SoundSettings)
 class SoundEncoder(Encoder[S]):
     """Reads paths of sound files, or arrays of samples."""
 
+    reads = "sound"
     top: float
     """The highest frequency that is heard, in Hz."""
     frames: int

@@ -14,6 +14,8 @@ from tmcore_tabular.targets import labels_of, numbers_of
 class TableReader(Reader):
     """CSV, TSV, Excel and Parquet files with a header."""
 
+    has_columns = True
+
     def accepts(self, path: Path) -> bool:
         suffix = path.suffix.lower()
         if suffix in ("", ".tsv", ".txt"):

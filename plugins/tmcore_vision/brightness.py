@@ -7,6 +7,8 @@ import numpy as np
 from tmcore import Array, DataError
 
 _USUAL_WHITES = (1.0, 255.0, 65535.0)
+_OVERSHOOT = 1.1
+"""Resampling can leave values a little above white."""
 _DIM = 4
 """Training images that stay under this fraction of a usual range are stretched to fill it."""
 
@@ -51,18 +53,15 @@ class Brightness(NamedTuple):
         """Refuses images that are on another scale than the training images."""
         if images.dtype == np.bool_:
             return images * np.uint8(255)
-        if images.dtype == np.uint8 and self.white == 255:
-            return images
         peaks = peaks_of(images)
-        wrong = ~_within(peaks, min(self.full, self.white * _DIM))
-        if images.dtype.kind == "f" or self.white > 255:
-            wrong |= (peaks > 0) & _within(peaks, self.faint)
+        wrong = ~_within(peaks, min(self.full * _OVERSHOOT, self.white * _DIM))
+        wrong |= (peaks > 0) & _within(peaks, self.faint)
         if wrong.any():
             raise DataError(
                 f"An image has values in the range 0..{peaks[wrong][0]:g}, but the encoder was fitted on the "
                 f"range 0..{self.white:g}. Scale the images as in training."
             )
-        return _stretch(images, self.white)
+        return images if images.dtype == np.uint8 and self.white == 255 else _stretch(images, self.white)
 
     def picture_bytes(self, picture: Array) -> Array:
         """A decoded file is on the scale 0..255. After dim training images, it is stretched if it can be."""

@@ -35,6 +35,7 @@ S = TypeVar("S", bound=ImageSettings)
 class ImageEncoder(Encoder[S]):
     """Reads arrays shaped (n, height, width[, channels]), square grey images as flat rows, or paths."""
 
+    reads = "images"
     shape: list[int]
     """The height, width and channels at which images are encoded."""
     array_shape: list[int] | None

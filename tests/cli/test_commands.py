@@ -47,6 +47,11 @@ def test_epochs_holds_for_every_member(tmcore_command):
         ("train toy.yaml --data bad.npz", "NaN in row 3"),
         ("train toy.yaml --test data.npz", "same rows"),
         ("train toy.yaml --test narrow.npz", "(7,)"),
+        ("train toy.yaml --test foreign.npz", "team's classes"),
+        ("train toy.yaml --data ~nobody-at-all/x", "no file"),
+        ("train toy.yaml --data digits --target label", "does not apply"),
+        ("train toy.yaml --epochs 1 --resume", "already been trained to epoch 2"),
+        ("train toy.yaml --set members=[{}] --set members.0.file=kept.tmc", "inputs"),
         ("train toy.yaml --set epochs", "path=value"),
         ("train toy.yaml --set members.odd.learner.rate=-1", "greater than 0"),
         ("train toy.yaml --folds 100", "too few"),
@@ -59,6 +64,7 @@ def test_a_mistake_is_named_and_the_model_survives(tmcore_command, line, message
     tmcore_command("train toy.yaml --out kept.tmc")
     kept = Path("kept.tmc").read_bytes()
     np.savez("bad.npz", x=np.where(np.arange(150)[:, None] == 3, np.nan, X), y=Y)
+    np.savez("foreign.npz", x=X + 1, y=Y + 10)
     np.savez("narrow.npz", x=X[:, :7], y=Y)
     assert message in tmcore_command(f"{line} --out kept.tmc", succeeds=False).err
     assert Path("kept.tmc").read_bytes() == kept

@@ -61,6 +61,24 @@ def test_members_that_cannot_work_together_are_refused(other, message):
         tmcore.compose([team().fit(X, Y), other()])
 
 
+def test_models_of_different_columns_are_refused():
+    teams = [team(task="regression").fit(X, Y) for _ in range(2)]
+    teams[0].roster.target, teams[1].roster.target = "price", "age"
+    with pytest.raises(tmcore.DataError, match="age and price"):
+        tmcore.compose(teams)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize(
+    ("own", "named", "kept"),
+    [("example-range", None, True), ("example-range", "range", False), ("none", None, False)],
+)
+def test_a_file_members_normalizer(tmp_path, method, own, named, kept):
+    team(member("a"), normalizer=own).fit(X, Y).save(tmp_path / "a.tmc")
+    mixed = getattr(team({"file": tmp_path / "a.tmc"}, member("b"), normalizer=named), method)(X, Y)
+    assert type(mixed.members_["a"].normalizer) is type(tmcore.build("normalizers", own if kept else "range"))
+
+
 def test_a_file_member_is_found_beside_its_spec_and_is_not_trained_again(tmp_path):
     fitted = team(member("a"), normalizer="none").fit(X, Y)
     fitted.save(tmp_path / "models" / "edges.tmc")

@@ -55,6 +55,46 @@ def test_rows_that_any_member_trained_on_are_never_called_held_out(tmp_path):
         train_and_hold_out(team({"file": tmp_path / "b.tmc"}), DATA)
 
 
+def test_rows_are_no_longer_held_out_after_training_on_unknown_batches():
+    fitted = team()
+    train_and_hold_out(fitted, DATA)
+    fitted.partial_fit(X[:75], Y[:75])
+    assert "own training data" in tmcore.evaluate(fitted, DATA).rows.description
+
+
+def test_more_training_never_calibrates_on_a_members_training_rows():
+    composed = tmcore.compose([team(member("a"), validation=0.3).fit(X, Y), team(member("b")).fit(X, Y)])
+    assert not composed.partial_fit(X, Y).calibrated_
+
+
+def test_the_same_values_in_another_type_are_the_same_data():
+    fitted, whole = team(), np.round(X * 10)
+    train_and_hold_out(fitted, tmcore.Dataset(whole, Y))
+    assert len(tmcore.evaluate(fitted, (np.asfortranarray(whole.astype(np.int8)), Y)).truth) == 30
+
+
+@pytest.mark.parametrize(
+    "edit", [np.s_[::-1], np.s_[1:], np.s_[::2]], ids=["reversed", "shortened", "halved"]
+)
+def test_an_edited_copy_of_the_training_data_is_never_taken_for_unseen(edit):
+    fitted, other, edited = team(), team(member("other")), tmcore.Dataset(X[edit], Y[edit])
+    train_and_hold_out(fitted, DATA)
+    train_and_hold_out(other, edited)
+    for model in (fitted, tmcore.compose([fitted, other])):
+        assert "own training data" in tmcore.evaluate(model, edited).rows.description
+        with pytest.raises(tmcore.DataError, match="has changed"):
+            tmcore.evaluate(model, edited, "test")
+    with pytest.raises(tmcore.DataError, match="same rows"):
+        train_and_hold_out(team(), DATA, edited)
+
+
+def test_new_draws_of_a_few_distinct_rows_are_not_a_copy():
+    x, new = (np.random.default_rng(seed).integers(2, size=(200, 3)) for seed in (0, 1))
+    assert (
+        len(train_and_hold_out(team(), tmcore.Dataset(x, x[:, 0]), tmcore.Dataset(new, new[:, 0])).y) == 200
+    )
+
+
 def test_other_data_is_scored_whole_and_labels_match_by_spelling():
     fitted = team().fit(X, Y)
     x, y = blobs(seed=1)

@@ -58,6 +58,22 @@ def test_layout_does_not_matter_and_the_input_is_unchanged():
         assert np.array_equal(np.asarray(x), X)
 
 
+def test_columns_are_matched_by_name_for_any_encoder():
+    frame = pd.DataFrame(X, columns=list("abcdefgh"))
+    fitted = team().fit(frame, Y)
+    assert np.array_equal(fitted.class_sums(frame.iloc[:, ::-1].assign(extra=1)), fitted.class_sums(frame))
+
+
+def test_partial_fit_ignores_no_change_of_settings_or_classes():
+    fitted = team().fit(X, np.array(["A", "B", "C"])[Y])
+    with pytest.raises(tmcore.DataError, match="label 'a' is not among"):
+        fitted.partial_fit(X[:2], ["a", "B"])
+    with pytest.raises(tmcore.DataError, match="fixed"):
+        fitted.partial_fit(X[:1], ["A"], classes={"A", "D"})
+    with pytest.raises(tmcore.SpecError, match="Call fit"):
+        fitted.set_params(members__odd__learner__rate=0.5).partial_fit(X[:1], ["A"])
+
+
 def test_a_seed_repeats_and_no_seed_does_not():
     for seed, same in ((0, True), (None, False)):
         first, second = team(seed=seed), team(seed=seed)

@@ -38,6 +38,12 @@ def test_another_scale_gives_the_same_bits_or_a_refusal(trained, given):
             encoder.transform(SCALES[given])
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
+def test_zeros_and_ones_of_any_type_are_not_taken_for_black(dtype):
+    with pytest.raises(DataError, match=r"range 0\.\.1,"):
+        fitted("color-thermometer", X).transform((X > 128).astype(dtype))
+
+
 @every_encoder
 def test_digits_fill_the_range_as_images_rows_and_frames(name):
     images = load_digits().images[:50]

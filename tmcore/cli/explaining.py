@@ -24,10 +24,8 @@ def report(
 ) -> None:
     out = out or numbered(model.stem, ".html")[0]
     with progress_bars():
-        team = as_team(model)
-        source = source_for(data, team.data)
-        check_output(out, [model, source])
-        page = Report(team, source, split, target)
+        team = _team_for_page(model, out, data)
+        page = Report(team, source_for(data, team.data), split, target)
         page.save(out)
     print(f"Saved {out}, on {page.evaluation.rows.description}.")
 
@@ -35,10 +33,8 @@ def report(
 def explain_model(
     model: Path, data: str | None, target: str | None, count: int, out: Path | None, as_json: bool
 ) -> None:
-    if out:
-        check_output(out, [model, data])
     with progress_bars():
-        team = as_team(model)
+        team = _team_for_page(model, out, data)
         rows = select_rows(team.roster, as_dataset(team, data, target)) if data else None
         rules = team.rules(rows.x, rows.y, count) if rows else team.rules(count=count)
     counted_on = f"{rows.description if rows else 'the training rows'}, or a sample of them"
@@ -66,10 +62,8 @@ def explain_model(
 def explain_input(
     model: Path, source: str, row: int | None, count: int, out: Path | None, as_json: bool
 ) -> None:
-    if out:
-        check_output(out, [model, source])
     with progress_bars():
-        team = as_team(model)
+        team = _team_for_page(model, out, source)
         x, names = load_inputs(source)
         if (position := (row or 1) - 1) >= len(x):
             raise TmcoreError(f"--row is {row}, but {source} has {len(x):,}.")
@@ -84,6 +78,13 @@ def explain_input(
     others = f" (the first of {len(x):,}; choose another with --row)" if row is None and len(x) > 1 else ""
     print(f"{name}{others}\n{explanation.summary(count)}\n")
     _close(team, out, any(member.heat_map is not None for member in explanation.members))
+
+
+def _team_for_page(model: Path, out: Path | None, source: str | None) -> Team:
+    team = as_team(model)
+    if out:
+        check_output(out, [model, source, team.data])
+    return team
 
 
 def _close(team: Team, out: Path | None, has_pictures: bool) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 
 import yaml
 
@@ -25,7 +24,7 @@ def read_spec(
         print(f"Warning: {fault}", file=sys.stderr)
     document = SpecDocument(spec)
     if data is not None:
-        document.set(["data"], data if document.values.get("task") == "reinforcement" else _expanded(data))
+        document.set(["data"], data)
     if seed is not None:
         document.set(["seed"], seed)
     if epochs is not None:
@@ -35,15 +34,11 @@ def read_spec(
         document.set(["max_examples"], None)
         members = document.values.get("members")
         for i, member in enumerate(members if isinstance(members, list) else []):
-            if isinstance(member, Mapping) and "epochs" in member and "file" not in member:
+            if isinstance(member, Mapping) and "file" not in member:
                 document.set(["members", str(i), "epochs"], epochs)
     for assignment in assignments:
         document.set(*parse_assignment(assignment))
     return document
-
-
-def _expanded(source: str) -> str:
-    return str(Path(source).expanduser()) if source.startswith("~") else source
 
 
 def check(document: SpecDocument) -> None:

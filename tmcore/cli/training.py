@@ -13,11 +13,12 @@ from tmcore.cli.paths import check_output, numbered
 from tmcore.cli.results import print_result
 from tmcore.errors import SpecError, TmcoreError
 from tmcore.evaluation import score_rows
-from tmcore.experiments import cross_validate, train_and_hold_out, train_on_all
+from tmcore.experiments import cross_validate, train_and_hold_out
 from tmcore.loading import load_data
 from tmcore.models import save
 from tmcore.reinforcement import agent_summary, train_agent
 from tmcore.spec.document import SpecDocument
+from tmcore.spec.schema import FilePlan
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.team import Team
 
@@ -42,9 +43,10 @@ class Options:
 
 def train(document: SpecDocument, options: Options, as_json: bool) -> None:
     start = time.perf_counter()
-    settings = document.check(needs_data=True).settings
+    plan = document.check(needs_data=True)
+    settings, files = plan.settings, [member.file for member in plan.members if isinstance(member, FilePlan)]
     out, finished = (options.out, options.out) if options.out else numbered(settings.name, ".tmc")
-    check_output(out, [document.file, settings.data, options.test])
+    check_output(out, [document.file, settings.data, options.test, *files])
     checkpoints = Checkpoints(out, options.resume, finished)
     fit = _fit_agent if settings.task == "reinforcement" else _fit_team
     try:
@@ -69,10 +71,9 @@ def _fit_team(
         options.refuse(["test", "history"], "--folds, where each fold is the test rows in turn")
     data = load_data(team.data, options.target, team.task)
     if options.folds:
-        summary = cross_validate(team, data, options.folds, options.limit)
-        train_on_all(team, data, options.limit, checkpoints)
+        summary = cross_validate(team, data, options.folds, options.limit, checkpoints)
     else:
-        test = load_data(options.test, options.target, team.task) if options.test else None
+        test = load_data(options.test, task=team.task, usual_target=data.target) if options.test else None
         rows = train_and_hold_out(team, data, test, options.limit, checkpoints, options.history)
         summary = score_rows(team, rows).summary()
     members = team.members_.items()

@@ -9,10 +9,10 @@ from tmcore.cli.results import print_result
 from tmcore.discovery import catalog
 from tmcore.errors import ModelFileError, TmcoreError
 from tmcore.evaluation import SplitName, as_dataset, evaluate
+from tmcore.fingerprints import Fingerprint
 from tmcore.learner import Agent
 from tmcore.models import compose, load_with_environment
 from tmcore.reinforcement import agent_summary
-from tmcore.rows import fingerprint
 from tmcore.team import Team
 from tmcore.team_training import fit_on_validation_rows
 from tmcore.threads import thread_count
@@ -58,7 +58,7 @@ def compose_models(
         summary: dict[str, Any] = {"joined": list(team.members_), "model": str(out)}
         if data:
             dataset = as_dataset(team, data, target)
-            for split in team.roster.splits_of(fingerprint(dataset.x, dataset.y), len(dataset.y))[:1]:
+            for split in team.roster.splits_of(Fingerprint.of(dataset.x, dataset.y), len(dataset.y))[:1]:
                 fit_on_validation_rows(team.roster, dataset.x, dataset.y, split, thread_count(-1))
             summary |= evaluate(team.set_params(data=data), dataset).summary()
         elif team.task == "classification":

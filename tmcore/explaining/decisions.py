@@ -133,7 +133,7 @@ class _MemberReader:
             return MemberDecision(member.name, class_sums, baseline, [], contribution, picture, None)
         baseline[self.columns] = member.learner.rule_baseline()
         matches = member.learner.rule_matches(member.encoder.transform(example)[0])
-        held = np.flatnonzero(matches.any(axis=(1, 2)))
+        held = np.flatnonzero(matches.any(axis=(1, 2))).tolist()
         heat = None
         if picture is not None:
             own = [i for i in held if self.columns[self.rules[i].output] == chosen]

@@ -49,7 +49,7 @@ def _patch(signs: Floats, subjects: list[str]) -> Array:
 def evidence(shape: tuple[int, ...], rules: Sequence[Rule], matches: Bits) -> Floats:
     """Each rule's weight, shared out over the features that it read where it held. The total is kept."""
     if not rules or (window := rules[0].window) is None:
-        return _shares(shape, rules).sum(axis=0)
+        return np.asarray(_shares(shape, rules).sum(axis=0))
     places = matches / matches.sum(axis=(1, 2), keepdims=True)
     spread = np.tensordot(_shares(window.shape, rules), places, axes=(0, 0))
     total = np.zeros((*shape, 1)[:3])

@@ -42,7 +42,7 @@ def strongest_rules(
     roster: Roster, count: int, labelled: tuple[Rows, Array] | None = None, threads: int = 1
 ) -> list[StrongRule]:
     """The ``count`` strongest for each output, measured on ``labelled`` rows or else as in training."""
-    found = []
+    found: list[StrongRule] = []
     for member in roster.members:
         tally = member.tally if labelled is None else _tally_on(roster, member, *labelled, threads)
         if tally is None and member.learner.rule_columns() is not None:

@@ -21,7 +21,7 @@ from tmcore.explaining.wording import MISSING_NOTE
 from tmcore.member import Member
 from tmcore.reporting import figures
 from tmcore.roster import Roster
-from tmcore.rows import take
+from tmcore.rows import is_numeric, take
 from tmcore.storage.atomic import replacing
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _example(member: Member, example: Rows) -> dict[str, Any]:
             else "; ".join(f"{key} {cell}" for key, cell in cells.items())
         )
     else:
-        text = np.array2string(example[0], precision=3) if example.ndim > 1 else str(example[0])
+        text = np.array2string(example[0], precision=3) if is_numeric(example) else str(example[0])
     return {"picture": None, "text": text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"}
 
 

@@ -2,8 +2,6 @@
 
 import time
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,8 @@ from tmcore.arrays import Array, Floats
 from tmcore.errors import TmcoreError
 from tmcore.evaluation import DataLike, SplitName, evaluate
 from tmcore.explaining.strongest import StrongRule, strongest_rules
+from tmcore.models import as_team
+from tmcore.paths import FilePath, user_path
 from tmcore.reporting import figures
 from tmcore.reporting.pages import write_report
 from tmcore.reporting.subteams import subteam_scorer, subteams
@@ -29,18 +29,22 @@ class Report:
     """A team on the rows that ``tmcore.evaluate`` would score. Confidence here is the largest class sum."""
 
     def __init__(
-        self, team: Team, data: DataLike, split: SplitName | None = None, target: str | None = None
+        self,
+        model: Team | FilePath,
+        data: DataLike,
+        split: SplitName | None = None,
+        target: str | None = None,
     ) -> None:
-        self.team = team
+        self.team = team = as_team(model)
         self.evaluation = evaluate(team, data, split, target)
         self.names = list(team.members_)
         self.team_name = next(
             name for name in ("team" + "*" * n for n in range(1000)) if name not in self.names
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write one HTML page that needs no other file."""
-        write_report(self, Path(path))
+        write_report(self, user_path(path))
 
     @cached_property
     def members(self) -> pd.DataFrame:

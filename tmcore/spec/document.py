@@ -7,6 +7,7 @@ from typing import Any
 
 from tmcore.discovery import catalog
 from tmcore.errors import SpecError, suggest
+from tmcore.paths import user_path
 from tmcore.settings import Location, Problem, SettingsError, list_problems
 from tmcore.spec.checking import check_spec
 from tmcore.spec.overrides import locate, replaced
@@ -44,9 +45,9 @@ class SpecDocument:
         members, data = self.values.get("members"), self.values.get("data")
         for member in members if isinstance(members, list) else ():
             if isinstance(member, dict) and isinstance(member.get("file"), str):
-                member["file"] = str(folder / Path(member["file"]).expanduser())
+                member["file"] = str(folder / user_path(member["file"]))
         if isinstance(data, str) and self.values.get("task") != "reinforcement" and not _is_data_set(data):
-            self.values["data"] = str(folder / Path(data).expanduser())
+            self.values["data"] = str(folder / user_path(data))
 
     def set(self, keys: Sequence[str], value: Any) -> None:
         for location in locate(self.values, keys):
@@ -69,7 +70,7 @@ class SpecDocument:
         data = self.values.get("data")
         if not isinstance(data, str) or self.values.get("task") == "reinforcement":
             return []
-        if _is_data_set(data) or Path(data).exists():
+        if _is_data_set(data) or user_path(data).exists():
             return []
         advice = suggest(Path(data).name, [entry.name for entry in catalog().entries("datasets")])
         return [Problem(("data",), f"there is no file {data}, and no data set of that name. {advice}")]
@@ -96,6 +97,6 @@ def _find(name: str) -> Path:
     ready = [entry.name for entry in catalog().entries("specs")]
     if name in ready:
         return Path(catalog().find("specs", name).value)
-    if (path := Path(name).expanduser()).exists():
+    if (path := user_path(name)).exists():
         return path
     raise SpecError(f"There is no file {name}, and no ready spec of that name. {suggest(name, ready)}")

@@ -4,10 +4,11 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from tmcore.arrays import State
-from tmcore.errors import ModelFileError
+from tmcore.errors import ModelFileError, TmcoreError
 from tmcore.storage.archive import DAMAGE, read_archive, write_archive
 
 _log = logging.getLogger("tmcore")
@@ -36,16 +37,25 @@ class Checkpoints:
         self._next_write[key] = start + (time.monotonic() - start) * _WORK_PER_SECOND_OF_WRITING
 
     def read(self, name: str, key: str, most_steps: int, unit: str, restore: Callable[[State], None]) -> None:
-        """Give ``restore`` the furthest match that it takes, up to ``most_steps``, and say what was found."""
+        """Give ``restore`` the furthest match that it takes, and say what was found."""
         self._next_write.setdefault(key, 0.0)
         if not self.resume:
             return
-        for done, record in self._candidates(key, most_steps):
-            with suppress(*DAMAGE):
+        reason = "no checkpoint matches its settings, seed and data"
+        for done, record in self._candidates(key):
+            if done > most_steps:
+                raise TmcoreError(
+                    f"'{name}' has already been trained to {unit} {done:,}, past the {most_steps:,} asked for. "
+                    "Ask for at least that many, or leave out --resume."
+                )
+            try:
                 restore(record)
+            except DAMAGE as error:
+                reason = f"its checkpoint cannot be used, as {error}"
+            else:
                 _log.info(f"Resuming '{name}' after {unit} {done:,} of {most_steps:,}.")
                 return
-        _log.info(f"'{name}' starts afresh: no checkpoint matches its settings, seed and data.")
+        _log.info(f"'{name}' starts afresh: {reason}.")
 
     def clear(self) -> None:
         """Remove this run's checkpoints, once its model is safe. Those of other settings stay."""
@@ -61,15 +71,18 @@ class Checkpoints:
         named = [(path.stem.rpartition("-")[2], path) for path in self.folder.glob(f"{key}-*.tmc")]
         return sorted(((int(steps), path) for steps, path in named if steps.isdecimal()), reverse=True)
 
-    def _candidates(self, key: str, most_steps: int) -> Iterator[tuple[int, State]]:
+    def _candidates(self, key: str) -> Iterator[tuple[int, State]]:
         for done, path in self._files(key):
-            if done <= most_steps:
-                try:
-                    yield done, read_archive(path)
-                except ModelFileError as error:
-                    _log.info(str(error))
+            try:
+                yield done, read_archive(path)
+            except ModelFileError as error:
+                _log.info(str(error))
+        if key in self._finished_members:
+            member = self._finished_members.pop(key)
+            yield member["epochs"], {"member": member, "watched": None}
+
+    @cached_property
+    def _finished_members(self) -> dict[str, State]:
         with suppress(*DAMAGE):
-            model = read_archive(self._finished)
-            for member in model["roster"]["members"]:
-                if member["key"] == key and member["epochs"] <= most_steps:
-                    yield member["epochs"], {"member": member, "watched": None}
+            return {member["key"]: member for member in read_archive(self._finished)["roster"]["members"]}
+        return {}

@@ -1,5 +1,5 @@
-# Predicts a number from the rows of a table: tmcore train table-regression --data FILE --target COLUMN
 name: table-regression
+description: A number from the rows of a table, with --data FILE --target COLUMN.
 task: regression
 seed: 1
 epochs: 150

@@ -1,5 +1,5 @@
-# Classifies the rows of a table: tmcore train table --data FILE --target COLUMN
 name: table
+description: Classes from the rows of a table, with --data FILE --target COLUMN.
 seed: 1
 epochs: 40
 max_examples: 2000000

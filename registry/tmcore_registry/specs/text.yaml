@@ -1,5 +1,5 @@
-# Classifies texts in any script: tmcore train text --data FILE_OR_FOLDER
 name: text
+description: Classes from texts, in a table, a folder or lines of label, tab and text.
 seed: 1
 epochs: 20
 max_examples: 500000
