@@ -141,6 +141,23 @@ def test_compose_with_data_calibrates_and_scores(tmcore_command):
     assert (result["rows"], result["calibrated"]) == (30, True)
 
 
+def test_explain_and_report_write_pages_and_name_rows_as_predict_does(tmcore_command):
+    Path("birds.csv").write_text(
+        "wing,kind\n" + "".join(f"{n},{'ab'[n % 40 > 19]}\n" for n in [*range(40)] * 3)
+    )
+    tmcore_command("train table --data birds.csv --target kind --epochs 5")
+    predicted = {
+        row["input"]: row
+        for row in csv.DictReader(io.StringIO(tmcore_command("predict table.tmc birds.csv").out))
+    }
+    decision = tmcore_command("explain table.tmc birds.csv --row 41 --json --out decision.html").json()
+    assert (decision["input"], decision["prediction"]) == ("birds.csv, row 41", predicted["41"]["prediction"])
+    assert "rows 2 to 121" in tmcore_command("explain table.tmc birds.csv --row 1", succeeds=False).err
+    assert "wing > " in tmcore_command("explain table.tmc --out rules.html").out
+    assert "24 held-out" in tmcore_command("report table.tmc").out
+    assert all("wing &gt; " in Path(f"{name}.html").read_text() for name in ("decision", "rules", "table"))
+
+
 def test_check_prints_a_spec_that_trains_the_same_team(tmcore_command):
     filled = yaml.safe_load(tmcore_command("check toy.yaml").out)
     assert filled["members"][0]["learner"]["rate"] == 0.1

@@ -143,7 +143,7 @@ def report(
 def explain(
     model: Model,
     source: Annotated[str | None, Argument(metavar="[INPUT]", help="Raw examples, as for predict.")] = None,
-    row: Annotated[int | None, Option(min=1, metavar="N", help="Explain the input's Nth example.")] = None,
+    row: Annotated[int | None, Option(min=1, metavar="N", help="The row, as predict numbers it.")] = None,
     data: Annotated[str | None, Option(metavar="SOURCE", help="Count a model's rules on this data.")] = None,
     target: Target = None,
     rules: Annotated[int, Option(min=1, metavar="N", help="Rules shown for each class or member.")] = 3,

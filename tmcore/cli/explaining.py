@@ -1,6 +1,7 @@
 """``tmcore explain`` and ``tmcore report``."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,7 @@ def explain_input(
     with progress_bars():
         team = _team_for_page(model, out, source)
         x, names = load_inputs(source)
-        if (position := (row or 1) - 1) >= len(x):
-            raise TmcoreError(f"--row is {row}, but {source} has {len(x):,}.")
+        position = 0 if row is None else _position(row, names, source)
         [explanation] = team.explain(take(x, slice(position, position + 1)))
     name = names[position]
     name = f"{source}, row {name}" if name.isdecimal() else name
@@ -78,6 +78,16 @@ def explain_input(
     others = f" (the first of {len(x):,}; choose another with --row)" if row is None and len(x) > 1 else ""
     print(f"{name}{others}\n{explanation.summary(count)}\n")
     _close(team, out, any(member.heat_map is not None for member in explanation.members))
+
+
+def _position(row: int, names: Sequence[str], source: str) -> int:
+    """Numbered examples go by the number that ``predict`` prints, which in a table counts the header."""
+    numbers = [int(name) for name in names] if all(map(str.isdecimal, names)) else range(1, len(names) + 1)
+    if row not in numbers:
+        raise TmcoreError(
+            f"{source} has no example in row {row}: they lie in rows {numbers[0]} to {numbers[-1]}."
+        )
+    return numbers.index(row)
 
 
 def _team_for_page(model: Path, out: Path | None, source: str | None) -> Team:
