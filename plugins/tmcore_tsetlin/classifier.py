@@ -30,7 +30,7 @@ class TsetlinClassifier(ClassifierMixin, TsetlinLearner[ClassifierSettings]):  #
         return self._fitted().votes(self._rows(x), self.n_jobs).astype(np.float64)
 
     def predict(self, x: Any) -> Array:
-        best = self.class_sums(x).argmax(axis=1)
+        best: Array = self.class_sums(x).argmax(axis=1)
         return self.classes_[best]
 
     def decision_function(self, x: Any) -> Floats:
@@ -105,4 +105,5 @@ def _balanced_sample(targets: Array, stream: np.random.Generator) -> Array:
     by_class = np.argsort(targets, kind="stable")
     ends = np.cumsum(1 / np.bincount(targets)[targets[by_class]])
     points = (np.arange(len(targets)) + stream.random()) * (ends[-1] / len(targets))
-    return by_class.take(np.searchsorted(ends, points), mode="clip")
+    sample: Array = by_class.take(np.searchsorted(ends, points), mode="clip")
+    return sample

@@ -118,7 +118,7 @@ class TsetlinLearner(SupervisedLearner[S]):
         seed = secrets.randbits(63) if settings.random_state is None else settings.random_state
         layout = Layout(packed.example_shape, settings.patch_shape)
         self._machine = Machine(layout, np.broadcast_to(signs, (banks, settings.clauses)), seed)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if (names := _column_names(x)) is not None:
             self.feature_names_in_ = names
 

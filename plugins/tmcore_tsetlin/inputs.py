@@ -46,7 +46,7 @@ def pack_bits(x: Any) -> Packed:
         width = _row_bytes(x.example_shape)
         if x.rows.dtype != np.uint8 or x.rows.shape[1:] != (width,):
             raise DataError("These examples were packed by another kind of learner.")
-        return Packed(np.require(x.rows, requirements="CW"), x.example_shape)
+        return Packed(np.require(x.rows, requirements=["C", "W"]), x.example_shape)
     x = _as_array(x.toarray() if hasattr(x, "toarray") else x, "x")
     features = math.prod(x.shape[1:])
     if x.ndim < 2 or features == 0:
@@ -68,6 +68,8 @@ def _one_for_each_row(y: Array, rows: int) -> None:
 def label_array(values: Any, name: str) -> Array:
     """Labels as a one-dimensional array of texts, whole numbers or booleans."""
     labels = _as_array(values, name)
+    if labels.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        labels = np.asarray(values, object)  # numpy would turn a NaN among texts into "nan"
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:

@@ -100,4 +100,4 @@ class RegressorSettings(MachineSettings):
 
     @property
     def threshold(self) -> int:
-        return self.T or (5 * self.clauses if self.weighted else max(1, self.clauses // 2))
+        return self.T or (2 * self.clauses if self.weighted else max(1, round(0.3 * self.clauses)))

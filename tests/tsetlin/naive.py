@@ -14,12 +14,11 @@ def patch_literals(example, patch):
         return np.concatenate([example.ravel(), ~example.ravel()])[None, None]
     rows, columns = example.shape[0] - patch[0] + 1, example.shape[1] - patch[1] + 1
 
-    def literals(row, column):
-        bits = example[row : row + patch[0], column : column + patch[1]].ravel()
-        features = np.concatenate([bits, row > np.arange(rows - 1), column > np.arange(columns - 1)])
-        return np.concatenate([features, ~features])
-
-    return np.array([[literals(row, column) for column in range(columns)] for row in range(rows)])
+    windows = np.lib.stride_tricks.sliding_window_view(np.atleast_3d(example), patch, axis=(0, 1))
+    bits = np.moveaxis(windows, 2, -1).reshape(rows, columns, -1)
+    row, column = np.indices((rows, columns))[..., None]
+    features = np.concatenate([bits, row > np.arange(rows - 1), column > np.arange(columns - 1)], axis=2)
+    return np.concatenate([features, ~features], axis=2)
 
 
 def matches(automata, literals):

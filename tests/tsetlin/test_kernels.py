@@ -5,6 +5,7 @@ import pytest
 
 from tests.tsetlin import naive
 from tmcore_tsetlin.inputs import pack_bits
+from tmcore_tsetlin.kernels import lookahead, prediction
 from tmcore_tsetlin.kernels.feedback import forgetting_noise
 from tmcore_tsetlin.layout import Layout
 from tmcore_tsetlin.machine import Machine
@@ -20,7 +21,9 @@ SHAPES = [
     ((33, 33), (1, 1)),
     ((33, 33), (2, 2)),
     ((28, 96), (10, 10)),
+    ((64, 3), (1, 2)),
     ((70, 5), (3, 2)),
+    ((270, 2), (2, 1)),
     ((6, 70), (6, 40)),
     ((4, 5, 70), (2, 2)),
 ]
@@ -65,8 +68,16 @@ def assert_trains_like_its_twin(shape, patch, feedback, clauses, count, goals):
     assert min(given.values()) > 0
 
 
+@pytest.fixture(params=["one by one", "in batches"])
+def either_way(request, monkeypatch):
+    """Batches are for many examples, but the twin has time only for a few."""
+    if request.param == "in batches":
+        monkeypatch.setattr(lookahead, "_FEW_VISITS", 1)
+        monkeypatch.setattr(prediction, "_FEW_IMAGES", 1)
+
+
 @pytest.mark.parametrize(("shape", "patch"), SHAPES, ids=str)
-def test_training_equals_its_twin_on_awkward_shapes(shape, patch):
+def test_training_equals_its_twin_on_awkward_shapes(shape, patch, either_way):
     feedback = Feedback(T=60, s=2.5, max_literals=16, boost=True, weighted=True, regression=False)
     assert_trains_like_its_twin(shape, patch, feedback, 70, 12 if patch else 70, [60, -60])
 
@@ -74,7 +85,14 @@ def test_training_equals_its_twin_on_awkward_shapes(shape, patch):
 @pytest.mark.parametrize(("shape", "patch"), [((150,), None), ((5, 6, 4), (3, 3))], ids=str)
 @pytest.mark.parametrize(
     "changes",
-    [{"boost": False}, {"weighted": False}, {"max_literals": 10**6}, {"s": 1.0}, {"s": 200.0}, {"regression": True}],
+    [
+        {"boost": False},
+        {"weighted": False},
+        {"max_literals": 10**6},
+        {"s": 1.0},
+        {"s": 200.0},
+        {"regression": True},
+    ],
     ids=str,
 )
 def test_training_equals_its_twin_over_many_steps(shape, patch, changes):
@@ -84,7 +102,7 @@ def test_training_equals_its_twin_over_many_steps(shape, patch, changes):
 
 
 @pytest.mark.parametrize(("shape", "patch"), SHAPES, ids=str)
-def test_prediction_equals_its_twin(shape, patch):
+def test_prediction_equals_its_twin(shape, patch, either_way):
     rng = np.random.default_rng(1)
     x = examples(rng, 4 if patch else 321, shape)
     machine, state = random_machine(rng, x, patch, 3, 22)
@@ -97,6 +115,14 @@ def test_prediction_equals_its_twin(shape, patch):
     np.testing.assert_array_equal(machine.outputs(rows, 1), expected.any(axis=(2, 3)))
     np.testing.assert_array_equal(machine.predictor(rows).matches(rows[1]), expected[1])
     assert 0 < expected.any(axis=(2, 3)).mean() < 1
+
+
+def test_a_full_batch_of_images_equals_its_twin():
+    rng = np.random.default_rng(3)
+    x = examples(rng, 330, (11, 8, 4))
+    machine, state = random_machine(rng, x, (2, 2), 2, 20)
+
+    np.testing.assert_array_equal(machine.votes(pack_bits(x).rows, 2), naive.class_sums(state, x, (2, 2)))
 
 
 def test_more_clauses_of_one_weight_than_a_byte_can_count():

@@ -13,7 +13,7 @@ import numpy as np
 
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
-from tmcore_tsetlin.kernels.patches import BOTTOM, LEFT, OUTLINE, RIGHT, START, STOP, TOP
+from tmcore_tsetlin.kernels.matching import BOTTOM, LEFT, OUTLINE, RIGHT, START, STOP, TOP
 from tmcore_tsetlin.kernels.simd import load, store
 from tmcore_tsetlin.kernels.transposing import fill_literal_table
 from tmcore_tsetlin.kernels.words import entry, inline, item
@@ -32,7 +32,7 @@ class Cells(NamedTuple):
     of_slots: Array
     """Each literal's cell when the patch is at the top left."""
     row: int
-    count: int
+    size: int
     band: int
     """How many rows of patches are done for all clauses before the next."""
     positions: int
@@ -78,7 +78,7 @@ def batches_fit(layout: Layout, clauses: int) -> bool:
 
 
 def new_table(cells: Cells) -> Array:
-    return aligned((cells.count, BATCH // 64), np.int64)
+    return aligned((cells.size, BATCH // 64), np.int64)
 
 
 def fire_batch(

@@ -6,7 +6,7 @@ import numpy as np
 
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
-from tmcore_tsetlin.kernels import patches
+from tmcore_tsetlin.kernels import matching, patches
 from tmcore_tsetlin.kernels.batch_prediction import BATCH
 from tmcore_tsetlin.kernels.feedback import (
     IA,
@@ -20,17 +20,9 @@ from tmcore_tsetlin.kernels.feedback import (
     rejected,
 )
 from tmcore_tsetlin.kernels.lookahead import Forecast, Lookahead, check_core, open_zones
+from tmcore_tsetlin.kernels.matching import OUTLINE, SHORT, find_matches, fire, set_rectangle
 from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
-from tmcore_tsetlin.kernels.patches import (
-    OUTLINE,
-    SHORT,
-    Grid,
-    Tables,
-    fill_table,
-    find_matches,
-    fire,
-    set_rectangle,
-)
+from tmcore_tsetlin.kernels.patches import Grid, Tables, fill_table
 from tmcore_tsetlin.kernels.simd import literal_lanes, load, lowered, store, top_bits
 from tmcore_tsetlin.kernels.words import (
     bits_at,
@@ -53,6 +45,7 @@ from tmcore_tsetlin.training import DONE, STOP, Feedback, Visits
 
 _SORT_EVERY = 8
 _KINDS = 32
+_NO_FEEDBACK = -1
 
 
 class Work(NamedTuple):
@@ -100,16 +93,16 @@ def train(
         forgetting_noise(feedback.s),
         choices.sizes,
         masks=np.full((clauses, layout.words), -1),
-        outlines=aligned((clauses, OUTLINE), np.int32),
+        outlines=matching.new_outlines(clauses, layout.slots),
         offsets=aligned((clauses * (SHORT + 64 * grid.row_word),), grid.offsets.dtype),
         draft=np.zeros(64 * grid.row_word + SHORT, grid.offsets.dtype),
         touched=np.zeros_like(choices.fired),
         zones=np.zeros_like(choices.fired),
-        queue=patches.new_queue(clauses),
+        queue=matching.new_queue(clauses),
         order=np.zeros(clauses, np.int32),
         kinds=np.zeros(clauses, np.uint8),
         tally=np.zeros(_KINDS, np.int64),
-        matches=patches.new_matches(grid),
+        matches=matching.new_matches(grid),
         features=np.empty((clauses, 4 * layout.words + 8), np.uint8),
     )
     tables, lookahead = patches.new_tables(grid), Lookahead(layout, work.implied, automata, feedback.s)
@@ -140,10 +133,10 @@ def _relist(grid: Grid, work: Work, forecast: Forecast, clause: int) -> None:
     for first in range(0, length, SHORT):
         short_loop()
         store(work.offsets, start + first, load(work.draft, first, SHORT))
-    put(work.outlines, clause * OUTLINE + patches.START, start)
-    put(work.outlines, clause * OUTLINE + patches.STOP, start + length)
+    put(work.outlines, clause * OUTLINE + matching.START, start)
+    put(work.outlines, clause * OUTLINE + matching.STOP, start + length)
     set_rectangle(grid, work.masks, work.outlines, clause)
-    put(work.touched, clause, item(work.outlines, clause * OUTLINE + patches.ZONES))
+    put(work.touched, clause, item(work.outlines, clause * OUTLINE + matching.ZONES))
     put(work.kinds, clause, min(_KINDS - 1, (length + 3) >> 2))
     check_core(forecast, work.automata, clause)
 
@@ -252,7 +245,7 @@ def _train(
     starting: bool,
 ) -> None:
     for clause in range(len(work.sizes) if starting else 0):
-        _update(grid, work, clause, clause + 1, -1, 0, False, 0)
+        _update(grid, work, clause, clause + 1, _NO_FEEDBACK, 0, False, 0)
         _relist(grid, work, forecast, clause)
 
     stride = work.features.shape[1]

@@ -5,16 +5,16 @@ So the batch evaluates each clause's *core*: the literals that are firmly includ
 its core, it can hold only where the core does, and only those zones of an image need to be looked at.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tmcore import Array
-from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.batch_prediction import BATCH, batches_fit, cells_of, fire_batch, new_table
 from tmcore_tsetlin.kernels.includes import list_slots
+from tmcore_tsetlin.kernels.matching import OUTLINE, START, STOP, new_outlines, set_rectangle
 from tmcore_tsetlin.kernels.nesting import essential
-from tmcore_tsetlin.kernels.patches import OUTLINE, START, STOP, Grid, grid_of, set_rectangle
+from tmcore_tsetlin.kernels.patches import Grid, grid_of
 from tmcore_tsetlin.kernels.simd import load, lowered, store, top_bits
 from tmcore_tsetlin.kernels.words import entry, inline, item, popcount, put, short_loop
 from tmcore_tsetlin.layout import Layout
@@ -51,7 +51,7 @@ class Lookahead:
         )
         if len(chosen) < _FEW_VISITS or not batches_fit(layout, clauses):
             return forecast
-        cells, outlines = cells_of(layout), aligned((clauses, OUTLINE), np.int32)
+        cells, outlines = cells_of(layout), new_outlines(clauses, layout.slots)
         _find_cores(grid, self._automata, layout.real, self._implied, self._margin, forecast.cores, outlines)
         order = np.argsort(outlines[:, STOP].astype(np.uint8) + 1 >> 1, kind="stable")
         bounds, slots = list_slots(forecast.cores[order, : grid.row_word])
@@ -95,7 +95,7 @@ def check_core(forecast: Forecast, automata: Array, clause: int) -> None:
 
 
 @inline
-def open_zones(forecast: Forecast, visit: int, touched: Array, zones: Array) -> Any:
+def open_zones(forecast: Forecast, visit: int, touched: Array, zones: Array) -> None:
     """Fill ``zones`` with those where each clause may hold, out of those that its rectangle has ``touched``."""
     hits, padded = forecast.hits, len(forecast.lapsed)
     for first in range(0, padded, 32):

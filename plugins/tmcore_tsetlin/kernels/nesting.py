@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def nested_channels(layout: Layout, rows: Array) -> tuple[bool, ...]:
     breaches = np.zeros(rows.shape[1] // 8 - 1, np.int64)
     _find_breaches(rows, breaches)
     bits = np.unpackbits(breaches.view(np.uint8), count=math.prod(layout.image), bitorder="little")
-    return (*(~bits.reshape(-1, layout.image[2]).any(axis=0)[:-1]).tolist(), False)
+    return (*(bits.reshape(-1, layout.image[2]).max(axis=0)[:-1] == 0).tolist(), False)
 
 
 @entry
@@ -32,12 +33,12 @@ def _find_breaches(rows: Array, breaches: Array) -> None:
 def implied_by_next(layout: Layout, nested: tuple[bool, ...]) -> Array:
     """A word for each word of automata, whose bit k says that its feature k + 1 implies its feature k."""
     flags = np.ones((layout.words, 32), np.bool_)  # positions are thermometers
-    flags[: layout.first_words[1]].flat = nested
+    flags[: layout.first_words[1]] = np.resize(nested, (layout.first_words[1], 32))
     flags[:, 31] = False
     return np.packbits(flags, bitorder="little").view(np.uint32).astype(np.int64)
 
 
 @inline
-def essential(included: Array, implied: Array) -> Array:
+def essential(included: Any, implied: Any) -> Any:
     """The included literals that no other included literal implies. Works on words and on arrays of them."""
     return included & ~((included >> 1) & implied) & ~((included & (implied << 32)) << 1)

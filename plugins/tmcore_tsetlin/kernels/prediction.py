@@ -3,25 +3,13 @@
 import numpy as np
 
 from tmcore import Array
-from tmcore_tsetlin.kernels import patches
+from tmcore_tsetlin.kernels import matching, patches
 from tmcore_tsetlin.kernels.batch_prediction import BATCH, batches_fit, cells_of, fire_batch, new_table
 from tmcore_tsetlin.kernels.counting import count_votes, find_runs
 from tmcore_tsetlin.kernels.includes import count_slots, include_masks, list_slots
+from tmcore_tsetlin.kernels.matching import LEFT, RIGHT, START, STOP, ZONES, find_matches, fire, set_rectangle
 from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
-from tmcore_tsetlin.kernels.patches import (
-    BOTTOM,
-    LEFT,
-    RIGHT,
-    START,
-    STOP,
-    ZONES,
-    Grid,
-    Tables,
-    fill_table,
-    find_matches,
-    fire,
-    set_rectangle,
-)
+from tmcore_tsetlin.kernels.patches import Grid, Tables, fill_table
 from tmcore_tsetlin.kernels.words import entry
 from tmcore_tsetlin.layout import Layout
 
@@ -40,8 +28,7 @@ class Predictor:
         masks, sizes = include_masks(layout, automata)
         used = np.flatnonzero(sizes)
         masks, self.rules = masks[used], len(used)
-        outlines = np.zeros((self.rules, patches.OUTLINE), np.int32)
-        outlines[:, [BOTTOM, RIGHT]] = 1
+        outlines = matching.new_outlines(self.rules, layout.slots)
         if layout.patch:
             masks = essential(masks, implied_by_next(layout, nested))
             _set_rectangles(patches.grid_of(layout), masks, outlines)
@@ -83,7 +70,7 @@ class Predictor:
         if self._layout.patch is None:
             return (self._fire_batch(example[None])[:, :1, None] & 1).view(np.bool_)
         grid = patches.grid_of(self._layout)
-        words = np.empty((self.rules, *patches.new_matches(grid).shape), np.uint32)
+        words = np.empty((self.rules, *matching.new_matches(grid).shape), np.uint32)
         _match_all(
             grid, patches.new_tables(grid), self._outlines, self._plane_offsets, self._numbers, example, words
         )
@@ -102,7 +89,7 @@ class Predictor:
     def _fire_one(self, image: Array) -> Array:
         grid, order = patches.grid_of(self._layout), np.arange(self.rules, dtype=np.int32)
         fired, outputs = np.empty(self.rules, np.uint8), np.empty(self.rules, np.bool_)
-        zones, queue = self._outlines[:, ZONES].astype(np.uint8), patches.new_queue(self.rules)
+        zones, queue = self._outlines[:, ZONES].astype(np.uint8), matching.new_queue(self.rules)
         _fire_one(
             grid,
             patches.new_tables(grid),

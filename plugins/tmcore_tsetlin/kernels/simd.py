@@ -1,7 +1,7 @@
 """Explicit SIMD for numba.
 
 These are generic LLVM vectors of unsigned lanes, so every instruction set gives the same results.
-Vectors take ``& | ^ ~ + - * << >>``, also with a scalar on the right, and ``<`` gives a bit for each lane.
+Vectors take ``& | ^ ~ + - * << >>``, also with a scalar on the right.
 Arrays must be contiguous, and are indexed as if flat. Bounds are checked under ``NUMBA_BOUNDSCHECK=1``.
 """
 
@@ -39,9 +39,9 @@ def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), args)
 
 
-def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, target: Any, size: int) -> Any:
-    """A pointer to ``size`` bytes that start at element ``at``, typed as ``target``."""
-    fields = context.make_array(kind)(context, builder, array)
+def address(context: Any, builder: Any, kind: Any, args: Any, target: Any, size: int) -> Any:
+    """A pointer to ``size`` bytes of the array ``args[0]`` from element ``args[1]`` on, typed as ``target``."""
+    fields, at = context.make_array(kind)(context, builder, args[0]), args[1]
     if context.enable_boundscheck:
         last = builder.add(at, I64((size - 1) // (kind.dtype.bitwidth // 8)))
         inside = [builder.icmp_unsigned("<", index, fields.nitems) for index in (at, last)]
@@ -57,7 +57,7 @@ def load(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         size = vector.bits * vector.lanes // 8
-        return builder.load(address(context, builder, array, *args[:2], _llvm_type(vector), size), align=1)
+        return builder.load(address(context, builder, array, args, _llvm_type(vector), size), align=1)
 
     return vector(array, types.int64, lanes), emit
 
@@ -68,7 +68,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         size = vector.bits * vector.lanes // 8
-        builder.store(args[2], address(context, builder, array, *args[:2], args[2].type, size), align=1)
+        builder.store(args[2], address(context, builder, array, args, args[2].type, size), align=1)
 
     return types.void(array, types.int64, vector), emit
 
@@ -86,13 +86,9 @@ def _operand(context: Any, builder: Any, kind: Any, value: Any, vector: Vector) 
     return _pick(builder, first, first, [0] * vector.lanes)
 
 
-def _as_bits(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
-
-
-def _define(function: Any, emit: Callable[[Any, Any, Any], Any], result: Any = None) -> None:
+def _define(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return (result or left) if isinstance(left, Vector) else None
+        return left if isinstance(left, Vector) else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         left, right = signature.args
@@ -116,7 +112,6 @@ for _function, _emit in {
     operator.rshift: ir.IRBuilder.lshr,
 }.items():
     _define(_function, _emit)
-_define(operator.lt, lambda builder, a, b: _as_bits(builder, builder.icmp_unsigned("<", a, b)), types.int64)
 _extending.type_callable(operator.invert)(
     lambda _: lambda value: value if isinstance(value, Vector) else None
 )
@@ -145,7 +140,8 @@ def top_bits(_: Any, vector: Any) -> Any:
     """The top bit of each of up to 64 lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_bits(builder, builder.icmp_signed("<", args[0], ir.Constant(args[0].type, None)))
+        flags = builder.icmp_signed("<", args[0], ir.Constant(args[0].type, None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), I64)
 
     return types.int64(vector), emit
 

@@ -26,7 +26,7 @@ def item(_: Any, array: Any, at: Any) -> Any:
     width = array.dtype.bitwidth
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(address(context, builder, array, *args, ir.IntType(width), width // 8))
+        value = builder.load(address(context, builder, array, args, ir.IntType(width), width // 8))
         return context.cast(builder, value, array.dtype, types.int64)
 
     return types.int64(array, types.int64), emit
@@ -38,7 +38,7 @@ def put(_: Any, array: Any, at: Any, value: Any) -> Any:
     element = ir.IntType(array.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = address(context, builder, array, *args[:2], element, element.width // 8)
+        target = address(context, builder, array, args, element, element.width // 8)
         builder.store(builder.trunc(args[2], element), target)
 
     return types.void(array, types.int64, types.int64), emit
@@ -49,7 +49,7 @@ def word_at(_: Any, array: Any, at: Any) -> Any:
     """The eight bytes that start at element ``at``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(address(context, builder, array, *args, I64, 8), align=1)
+        return builder.load(address(context, builder, array, args, I64, 8), align=1)
 
     return types.int64(array, types.int64), emit
 
@@ -59,7 +59,7 @@ def put_word(_: Any, array: Any, at: Any, word: Any) -> Any:
     """Write eight bytes from element ``at`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address(context, builder, array, *args[:2], I64, 8), align=1)
+        builder.store(args[2], address(context, builder, array, args, I64, 8), align=1)
 
     return types.void(array, types.int64, types.int64), emit
 

@@ -1,0 +1,51 @@
+"""The rules that a machine shows say what it does."""
+
+import numpy as np
+import pytest
+
+from tmcore_tsetlin import TsetlinClassifier, TsetlinRegressor
+
+
+def places(rule, example):
+    """Where a rule holds, from its public fields alone."""
+
+    def holds(bits):
+        return bits.ravel()[list(rule.present)].all() and not bits.ravel()[list(rule.absent)].any()
+
+    if rule.window is None:
+        return [[0, 0]] if holds(example) else []
+    height, width, _ = rule.window.shape
+    corners = [[row, column] for row in rule.window.rows for column in rule.window.columns]
+    return [
+        [row, column]
+        for row, column in corners
+        if holds(example[row : row + height, column : column + width])
+    ]
+
+
+@pytest.fixture(params=[TsetlinClassifier, TsetlinRegressor])
+def model(request, bars, patch):
+    return request.param(clauses=30, patch=patch and (3, 4), epochs=3, random_state=0).fit(
+        bars[0], bars[1] + 5
+    )
+
+
+def test_rules_hold_where_the_machine_says(model, bars):
+    rules, outputs = model.rules(), model.rule_outputs(bars[0])
+
+    for row in (0, 1, 299):
+        expected = [places(rule, bars[0][row]) for rule in rules]
+        assert [np.argwhere(found).tolist() for found in model.rule_matches(bars[0][row])] == expected
+        assert outputs[row].tolist() == [bool(found) for found in expected]
+    assert 0 < outputs.mean() < 1
+
+
+def test_outputs_times_weights_are_the_class_sums(model, bars):
+    rules, sums = model.rules(), model.class_sums(bars[0])
+    weights = np.zeros((len(rules), sums.shape[1]))
+    for number, rule in enumerate(rules):
+        weights[number, rule.output] = rule.weight
+
+    np.testing.assert_allclose(
+        model.rule_baseline() + model.rule_outputs(bars[0]) @ weights, sums, rtol=1e-12
+    )
