@@ -36,6 +36,7 @@ class XCSFAgent(RuleLearner, Agent[AgentSettings]):
 
     _how_to_start = "Call learn, or prepare for your own loop."
     _stepper: Stepper | None = None
+    _outdated = False
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, like a saved agent, starts with a new episode."""
@@ -76,7 +77,14 @@ class XCSFAgent(RuleLearner, Agent[AgentSettings]):
         self._start(settings, units, shape, choices)
         return self
 
+    def set_params(self, **params: Any) -> Self:
+        """In your own loop, a change such as a lower ``p_explore`` takes effect with the next episode."""
+        self._outdated = self._model is not None
+        return super().set_params(**params)
+
     def _steps(self) -> Stepper:
+        if self._outdated and not (self._stepper and self._stepper.in_episode):
+            self._model, self._outdated = self._current(self.settings), False
         if self._stepper is None or self._stepper.model is not self._model:
             self._stepper = Stepper(self._fitted(), self._labels["first_action"])
         return self._stepper

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from tmcore import Array, DataError, Floats, Space, State, Units
-from tmcore_xcsf.settings import SupervisedSettings
+from tmcore_xcsf.settings import ClassifierSettings
 from tmcore_xcsf.spaces import units_between
 from tmcore_xcsf.supervised import SupervisedXCSF, data_errors
 
@@ -25,7 +25,7 @@ def _labels(y: Any, warn: bool = False) -> Array:
     return np.array(labels.tolist()) if labels.dtype == object else np.asarray(labels)
 
 
-class XCSFClassifier(ClassifierMixin, SupervisedXCSF[SupervisedSettings]):  # type: ignore[misc]
+class XCSFClassifier(ClassifierMixin, SupervisedXCSF[ClassifierSettings]):  # type: ignore[misc]
     """Evolve rules that each estimate the classes' shares in one region of the inputs.
 
     >>> x, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["same", "differ", "differ", "same"]
@@ -35,7 +35,7 @@ class XCSFClassifier(ClassifierMixin, SupervisedXCSF[SupervisedSettings]):  # ty
 
     task = "classification"
 
-    def _describe_targets(self, settings: SupervisedSettings, y: Any, classes: Any) -> tuple[Units, State]:
+    def _describe_targets(self, settings: ClassifierSettings, y: Any, classes: Any) -> tuple[Units, State]:
         known = np.unique(_labels(y if classes is None else classes))
         return units_between(known.tolist(), np.zeros(len(known)), np.ones(len(known))), {"classes": known}
 

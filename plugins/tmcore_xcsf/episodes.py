@@ -40,8 +40,12 @@ class Stepper:
             raise DataError("The observation has NaN or infinity in it.")
         return x
 
+    @property
+    def in_episode(self) -> bool:
+        return self._acted or self._steps > 0
+
     def require_between_episodes(self, call: str) -> None:
-        if self._acted or self._steps:
+        if self.in_episode:
             raise TmcoreError(f"{call} was called during an episode. Finish it, or call end_episode first.")
 
     def act(self, observation: Any, explore: bool) -> int:
@@ -83,7 +87,10 @@ class Stepper:
 
     def _count_episode(self) -> None:
         if not (self._explore and self.settings.alternate):
-            self.model.totals += (1, self._total, self._steps)
+            totals = self.model.totals  # one at a time is quicker than adding a tuple
+            totals[0] += 1
+            totals[1] += self._total
+            totals[2] += self._steps
         self.abandon()
         self.count_episodes(1)
 

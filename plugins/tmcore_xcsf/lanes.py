@@ -11,7 +11,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from tmcore_xcsf.compiling import primitive
 
 LANES = 4
 _INT = ir.IntType(32)
@@ -66,10 +68,6 @@ _define(operator.eq, _comparison("=="), _mask)
 _define(operator.and_, ir.IRBuilder.and_, _mask, _mask)
 
 
-def _intrinsic(definition: Callable[..., Any]) -> Any:
-    return intrinsic(definition)
-
-
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     if context.enable_boundscheck:
@@ -78,13 +76,13 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [args[1]]), _VECTOR.as_pointer())
 
 
-@_intrinsic
+@primitive
 def load(_: Any, array: Any, at: Any) -> Any:
     """The lanes that start at flat index ``at`` of a contiguous array."""
     return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=8)
 
 
-@_intrinsic
+@primitive
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=8)
@@ -93,7 +91,7 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.void(array, types.intp, _lanes), emit
 
 
-@_intrinsic
+@primitive
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start moving a cache line closer. It reads nothing, so ``at`` may lie outside the array."""
 
@@ -108,13 +106,13 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.intp), emit
 
 
-@_intrinsic
+@primitive
 def spread(_: Any, value: Any) -> Any:
     """The same float in every lane."""
     return _lanes(types.float64), lambda _c, builder, _s, args: _spread(builder, args[0])
 
 
-@_intrinsic
+@primitive
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.select(args[0], _spread(builder, args[1]), _spread(builder, args[2]))
@@ -122,7 +120,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     return _lanes(_mask, yes, no), emit
 
 
-@_intrinsic
+@primitive
 def total(_: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         halves = [ir.Constant(ir.VectorType(_INT, 2), half) for half in ([0, 1], [2, 3])]
@@ -132,7 +130,7 @@ def total(_: Any, value: Any) -> Any:
     return types.float64(_lanes), emit
 
 
-@_intrinsic
+@primitive
 def bits(_: Any, mask: Any) -> Any:
     """A comparison's result as an integer, with the first lane in the lowest bit."""
 
@@ -142,13 +140,13 @@ def bits(_: Any, mask: Any) -> Any:
     return types.int64(_mask), emit
 
 
-@_intrinsic
+@primitive
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit of a word that is not zero."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
 
 
-@_intrinsic
+@primitive
 def index(_: Any, value: Any) -> Any:
     """A whole number that is known not to be negative, which spares numba's test for wrapping round."""
 

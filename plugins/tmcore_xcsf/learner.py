@@ -1,16 +1,17 @@
 """What the classifier, the regressor and the agent share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from tmcore import DataError, Space, SpecError, State, Units
+from tmcore import DataError, Space, SpecError, State, Task, Units
 from tmcore_xcsf import exchange
 from tmcore_xcsf.model import Model, refusing
+from tmcore_xcsf.rule_fields import numbers, require_range
 from tmcore_xcsf.settings import EngineSettings
-from tmcore_xcsf.spaces import checked_space
+from tmcore_xcsf.spaces import LARGEST, checked_space
 
 _FIXED_SETTINGS = ("condition", "action", "prediction", "stateful", "input_range", "target_range")
 
@@ -19,6 +20,7 @@ class RuleLearner:
     """Holds a ``Model``, and ``_labels``: plain values that tie its numbers to the user's terms."""
 
     _model: Model | None = None
+    task: ClassVar[Task]
     _labels: State
     _how_to_start = "Call fit first."
 
@@ -95,6 +97,8 @@ class RuleLearner:
         """The rules, and the ranges that they were learned in, ready for ``json.dump``."""
         model = self._fitted()
         rules = exchange.export_rules(model.population, exchange.renamed(model.space, feature_names))
+        if self.task != "reinforcement":
+            rules = {"fallback": model.space.outputs.to_user(model.fallback).tolist()} | rules
         return {name: np.asarray(label).tolist() for name, label in self._labels.items()} | rules
 
     def import_rules(self, document: Mapping[str, Any]) -> Self:
@@ -105,9 +109,17 @@ class RuleLearner:
                 "Give a mapping with 'inputs', 'outputs' and 'rules'. For a bare list, set initial_rules."
             )
         space = exchange.space_of(document, settings.stateful, self._seed(settings))
+        model = Model(settings, space)
         with refusing("The rules cannot be imported"):
             labels = self._checked_labels(document, space)
-        model = Model(settings, space)
+            if self.task != "reinforcement" and "fallback" in document:
+                require_range(
+                    given := numbers(document, "fallback", (len(space.outputs),)),
+                    -LARGEST,
+                    LARGEST,
+                    "'fallback'",
+                )
+                model.totals[:] = 1, *space.outputs.from_user(given)
         exchange.import_rules(model.population, document["rules"])
         self._model, self._labels = model, labels
         return self

@@ -78,6 +78,11 @@ class Model:
         for stream, source in zip((self.population.rng, self.sampler), fresh, strict=True):
             stream.bit_generator.state = source.bit_generator.state
 
+    @property
+    def fallback(self) -> Floats:
+        """What a supervised model predicts where no rule matches: the mean of its targets, scaled."""
+        return self.totals[1:] / self.totals[0] if self.totals[0] > 0 else np.full(len(self.totals) - 1, 0.5)
+
     def predict(self, x: Array, unmatched: Floats | float) -> Floats:
         """Scaled values shaped (rows, actions, outputs), for flattened rows in the user's units."""
         out = np.full((len(x), self.space.actions, len(self.space.outputs)), unmatched, np.float64)

@@ -20,7 +20,7 @@ def named(name: str, description: str) -> Any:
 class EngineSettings(Settings):
     condition: ConditionChoice = named("hyperrectangle", "Which inputs a rule applies to.")
     prediction: PredictionChoice = named("nlms", "What a rule predicts.")
-    pop_size: int = Field(2000, ge=1, le=1_000_000, description="The most rules, counting copies.")
+    pop_size: int = Field(2000, ge=1, le=100_000, description="The most rules, counting copies.")
     pop_init: bool = Field(True, description="Start with random rules, rather than covering from none.")
     initial_rules: list[dict[str, Any]] | None = Field(
         None, description="Rules to start with, written as export_rules gives them."
@@ -77,6 +77,10 @@ class SupervisedSettings(EngineSettings):
     shuffle: bool = Field(True, description="Take the rows at random, rather than in order.")
     warm_start: bool = Field(False, description="Let fit go on from the rules that it has.")
     report_every: int = Field(1000, ge=1, description="Trials between entries of the history.")
+
+
+class ClassifierSettings(SupervisedSettings):
+    loss: Loss = Field("onehot", description="How a rule's error is measured.")
 
 
 class RegressorSettings(SupervisedSettings):

@@ -166,10 +166,8 @@ class SupervisedXCSF(RuleLearner, SupervisedLearner[S]):
         )
 
     def _outputs(self, flat: Array) -> Floats:
-        """Scaled predictions. A row that no rule matches gets the mean of the training targets."""
         model = self._fitted()
-        mean = model.totals[1:] / model.totals[0] if model.totals[0] > 0 else 0.5
-        return model.predict(flat, mean).reshape(len(flat), -1)
+        return model.predict(flat, model.fallback).reshape(len(flat), -1)
 
     def fit(
         self,

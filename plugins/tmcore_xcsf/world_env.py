@@ -9,7 +9,7 @@ from tmcore import Floats
 from tmcore_xcsf.worlds import World
 
 
-class WorldEnv(gymnasium.Env[Floats, int]):
+class WorldEnv(gymnasium.Env[Floats, Any]):
     def __init__(self, world: World) -> None:
         self.world = world
         self.observation_space = gymnasium.spaces.Box(0.0, 1.0, (world.inputs,), np.float64)

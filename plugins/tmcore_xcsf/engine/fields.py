@@ -7,6 +7,7 @@ import numpy as np
 from numba import types
 
 from tmcore import Layout, Rules
+from tmcore_xcsf.compiling import record_type
 
 STATS = ("error", "fitness", "numerosity", "experience", "set_size", "stamp", "born", "hits")
 """Saved for each rule. ``stamp`` is the time of its last evolution; ``born`` the inputs seen before it."""
@@ -15,19 +16,15 @@ READING = 2
 """The set that predicting uses. Sets 0 and 1 take turns as the current and the previous action set."""
 
 
-def _record(floats: str, integers: str) -> np.dtype[np.void]:
-    return np.dtype([(name, "f8") for name in floats.split()] + [(name, "i8") for name in integers.split()])
-
-
-SETTINGS = _record(
-    "e0 alpha nu beta delta theta_del theta_sub theta_ea init_fitness init_error probation huber_delta "
-    "tournament_size p_crossover error_reduction fitness_reduction gamma p_explore",
+SETTINGS = record_type(
     "pop_size children loss tournament set_subsumption ea_subsumption reset_predictions compaction actions "
     "conditions_learn",
+    "e0 alpha nu beta delta theta_del theta_sub theta_ea init_fitness init_error probation huber_delta "
+    "tournament_size p_crossover error_reduction fitness_reduction gamma p_explore",
 )
-CLOCK = _record(
-    "system_error loss_sum matched_sum reward",
+CLOCK = record_type(
     "time seen updates matches count micro dead side has_previous too_narrow",
+    "system_error loss_sum matched_sum reward",
 )
 """``count`` rules stand for ``micro`` copies. ``side`` is the current set; the sums feed the history."""
 

@@ -8,7 +8,9 @@ from weakref import WeakValueDictionary
 import numba
 import numpy as np
 from numba import types
+from numba.core.errors import TypingError
 from numba.extending import is_jitted
+
 from tmcore import (
     Action,
     Condition,
@@ -21,10 +23,11 @@ from tmcore import (
     Space,
     require_memory,
 )
-
 from tmcore_xcsf.lanes import padded
 from tmcore_xcsf.rule_fields import require_whole
 
+_SEVERAL_PAGES = 2048
+"""In rows wider than this, spare columns fill whole pages, and so take no memory."""
 _TABLES: WeakValueDictionary[int, "Table"] = WeakValueDictionary()
 """By the address of their ``params``, which is all that a bridge has to know them by."""
 
@@ -37,6 +40,8 @@ class Table:
         self._require_memory(slots, self.layout.width)
         self.rules = Rules.allocate(self.layout, slots, rng)
         _TABLES[self.rules.params.ctypes.data] = self
+        if self.layout.grows:
+            self.widen(self.layout.width + 1, 0)
 
     def _require_memory(self, slots: int, width: int) -> None:
         numbers = slots * (width + self.layout.scratch_per_rule) + self.layout.scratch
@@ -50,15 +55,13 @@ class Table:
         """Make the rows at least this wide, keeping the first ``count``."""
         old = self.rules.rows
         if width > old.shape[1]:
-            width = padded(width + width // 8)
             self._require_memory(len(old), width)
+            width = padded(width + width // (2 if width > _SEVERAL_PAGES else 8))
             self.rules = self.rules._replace(
                 rows=Rules.allocate(Layout(width), len(old), self.rules.rng).rows
             )
             for new, row in zip(self.rules.rows, old[:count], strict=False):
-                used = min(
-                    len(row), int(row[self.layout.memory])
-                )  # pages that are never written cost no memory
+                used = min(len(row), int(row[self.layout.memory]))
                 new[:used] = row[:used]
 
     def saved_rows(self, count: int) -> Floats:
@@ -91,7 +94,10 @@ class Table:
             raise PluginError(f"{type(self.part).__name__}.{name} is a kernel, so it needs @staticmethod.")
         if not is_jitted(function):
             function = _bridge(name, len(signature.args), signature.return_type)
-        compiled = function.get_compile_result(signature)
+        try:
+            compiled: Any = function.get_compile_result(signature)
+        except TypingError as error:
+            raise PluginError(f"numba cannot compile {type(self.part).__name__}.{name}: {error}") from None
         if types.unliteral(compiled.signature.return_type) != signature.return_type:
             raise PluginError(
                 f"{type(self.part).__name__}.{name} returns {compiled.signature.return_type}, "

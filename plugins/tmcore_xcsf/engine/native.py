@@ -4,16 +4,15 @@ The type is the same for every choice of parts, so the trial loop is compiled on
 pointed to borrows from Python, which must keep the arrays and the kernels alive.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
-from tmcore_xcsf.compiling import entry
+from tmcore_xcsf.compiling import entry, primitive
 from tmcore_xcsf.engine.fields import DATA, KERNELS
 
 Engine: TypeAlias = Any
@@ -34,15 +33,11 @@ _ENGINE = _EngineType("XCSFEngine")
 _FIELDS = DATA | {name: _KernelType(name) for name in KERNELS}
 
 
-def _intrinsic(definition: Callable[..., Any]) -> Any:
-    return intrinsic(definition)
-
-
 @infer_getattr
 class _Fields(AttributeTemplate):
     key = _ENGINE
 
-    def generic_resolve(self, engine: Any, name: str) -> Any:
+    def generic_resolve(self, engine: Any, name: str) -> Any:  # type: ignore[override]
         return _FIELDS.get(name)
 
 
@@ -58,12 +53,12 @@ lower_getattr_generic(_EngineType)(
 )
 
 
-@_intrinsic
+@primitive
 def engine_at(_: Any, address: Any) -> Any:
     return _ENGINE(types.int64), lambda _c, builder, _s, args: builder.inttoptr(args[0], cgutils.voidptr_t)
 
 
-@_intrinsic
+@primitive
 def call(_: Any, kernel: Any, arguments: Any) -> Any:
     """Call a part's kernel with a tuple. Its exceptions propagate; one that is absent gives zero."""
     expected = KERNELS[kernel.name]
@@ -89,7 +84,7 @@ def call(_: Any, kernel: Any, arguments: Any) -> Any:
 def _borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     """The value without its owner, so that kernels which count references have nothing to count."""
     if isinstance(kind, types.BaseTuple):
-        members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        members = zip(cast(Any, kind), cgutils.unpack_tuple(builder, value), strict=True)
         return context.make_tuple(builder, kind, [_borrowed(context, builder, *each) for each in members])
     if isinstance(kind, types.Array | types.NumPyRandomGeneratorType):
         proxy = cgutils.create_struct_proxy(kind)(context, builder, value=value)
@@ -98,7 +93,7 @@ def _borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return value
 
 
-@_intrinsic
+@primitive
 def _store(_: Any, engine: Any, values: Any) -> Any:
     assert tuple(values) == (*DATA.values(), *[types.int64] * len(KERNELS))
 

@@ -77,7 +77,7 @@ class Population:
             "actions": self.space.actions,
             "conditions_learn": self.condition.learns,
         }
-        for name in values.keys() & fields.SETTINGS.names:
+        for name in values.keys() & record.dtype.names:
             record[name] = values[name]
         return record
 

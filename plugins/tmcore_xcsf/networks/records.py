@@ -16,7 +16,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from tmcore import Floats
-from tmcore_xcsf.compiling import inlined
+from tmcore_xcsf.compiling import inlined, record_type
 from tmcore_xcsf.lanes import LANES, index
 
 DENSE, LSTM, CONVOLUTION, SOFTMAX, DROPOUT, NOISE, MAX_POOL, MEAN_POOL = range(8)
@@ -28,14 +28,10 @@ DRIFT = 1e-100
 """Keeps a velocity that fades away out of the denormal numbers, which are slow."""
 
 
-def _record(integers: str, floats: str = "") -> np.dtype[np.void]:
-    return np.dtype([(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()])
-
-
-NETWORK = _record("stages channels outputs actions memory genes neurons out deltas spare first_trained")
+NETWORK = record_type("stages channels outputs actions memory genes neurons out deltas spare first_trained")
 """``memory``, ``genes`` and ``neurons`` are columns. In ``scratch``, ``out`` has the outputs, a value's
 delta lies ``deltas`` further on, and ``spare`` has room for a copy of a row."""
-STAGE = _record(
+STAGE = record_type(
     "kind gates window in_positions positions channel_step windows units max_units max_growth follows "
     "recalls remembers activation gate_activation trains source out sums patch cells "
     "evolve_eta evolve_units evolve_connections evolve_weights evolve_activation "
@@ -46,8 +42,8 @@ STAGE = _record(
 ``recalls`` and ``remembers`` are memory columns. ``source`` to ``cells`` are places in ``scratch``.
 ``channels``, ``columns`` and ``start`` describe the rule that ``measure`` saw last. ``limit`` and ``drift``
 are constants, kept here because LLVM would reload literals in the innermost loop."""
-GENES = _record("", "units activation eta")
-NETWORK_WORDS, STAGE_WORDS, GENE_WORDS = len(NETWORK), len(STAGE), len(GENES)
+GENES = record_type("", "units activation eta")
+NETWORK_WORDS, STAGE_WORDS, GENE_WORDS = (record.itemsize // 8 for record in (NETWORK, STAGE, GENES))
 
 
 def _viewer(dtype: np.dtype[np.void]) -> Any:

@@ -41,26 +41,45 @@ _USES = {
 
 
 class Layer(Settings):
-    type: LayerType = Field("connected", description="The kind of layer.")
+    type: LayerType = Field(default="connected", description="The kind of layer.")
     units: int | None = Field(
-        None, ge=1, le=10_000, description="Neurons or filters at first. With null: the network's outputs."
+        default=None,
+        ge=1,
+        le=10_000,
+        description="Neurons or filters at first. With null: the network's outputs.",
     )
-    max_units: int | None = Field(None, ge=1, le=10_000, description="The most that evolution grows them to.")
-    max_growth: int = Field(1, ge=1, le=1000, description="The most units that one mutation adds or removes.")
-    activation: Activation = Field("logistic", description="The neurons' function.")
-    gate_activation: Activation = Field("logistic", description="The function of an LSTM's gates.")
-    evolve: tuple[Trait, ...] = Field(("weights",), description="What mutation changes.")
-    sgd: bool = Field(True, description="Whether a prediction trains this layer by gradient descent.")
-    eta: float = Field(0.01, gt=0, le=1, description="The learning rate, or the most that it evolves to.")
-    eta_min: float = Field(1e-5, gt=0, le=1, description="The least that the learning rate evolves to.")
-    momentum: float = Field(0.9, ge=0, lt=1, description="How much of its last step a weight repeats.")
-    decay: float = Field(0.0, ge=0, le=1, description="Weight decay.")
-    size: int = Field(3, ge=1, le=64, description="The side of a window.")
-    stride: int = Field(1, ge=1, le=64, description="The step between windows, or the upsampling factor.")
-    pad: int = Field(0, ge=0, le=64, description="Padding: on each side of a convolution, in all for a pool.")
-    probability: float = Field(0.1, ge=0, lt=1, description="Chance that a value is dropped or disturbed.")
+    max_units: int | None = Field(
+        default=None, ge=1, le=10_000, description="The most that evolution grows them to."
+    )
+    max_growth: int = Field(
+        default=1, ge=1, le=1000, description="The most units that one mutation adds or removes."
+    )
+    activation: Activation = Field(default="logistic", description="The neurons' function.")
+    gate_activation: Activation = Field(default="logistic", description="The function of an LSTM's gates.")
+    evolve: tuple[Trait, ...] = Field(default=("weights",), description="What mutation changes.")
+    sgd: bool = Field(default=True, description="Whether a prediction trains this layer by gradient descent.")
+    eta: float = Field(
+        default=0.01, gt=0, le=1, description="The learning rate, or the most that it evolves to."
+    )
+    eta_min: float = Field(
+        default=1e-5, gt=0, le=1, description="The least that the learning rate evolves to."
+    )
+    momentum: float = Field(
+        default=0.9, ge=0, lt=1, description="How much of its last step a weight repeats."
+    )
+    decay: float = Field(default=0.0, ge=0, le=1, description="Weight decay.")
+    size: int = Field(default=3, ge=1, le=64, description="The side of a window.")
+    stride: int = Field(
+        default=1, ge=1, le=64, description="The step between windows, or the upsampling factor."
+    )
+    pad: int = Field(
+        default=0, ge=0, le=64, description="Padding: on each side of a convolution, in all for a pool."
+    )
+    probability: float = Field(
+        default=0.1, ge=0, lt=1, description="Chance that a value is dropped or disturbed."
+    )
     scale: float = Field(
-        1.0, ge=1e-6, le=1e6, description="A softmax's temperature, or the noise's deviation."
+        default=1.0, ge=1e-6, le=1e6, description="A softmax's temperature, or the noise's deviation."
     )
 
     @model_validator(mode="after")
@@ -75,9 +94,9 @@ class Layer(Settings):
 
 class NetworkSettings(Settings):
     layers: tuple[Layer, ...] = Field(
-        (
-            Layer(units=10, max_units=100, evolve=("weights", "connections", "units")),
-            Layer(activation="linear", evolve=("weights", "connections")),
+        default=(
+            Layer(units=10, max_units=100, activation="selu", evolve=("weights", "connections", "units")),
+            Layer(evolve=("weights", "connections")),
         ),
         min_length=1,
         max_length=64,
