@@ -68,10 +68,25 @@ def _row_hashes(x: Rows) -> Array:
     if isinstance(x, np.ndarray) and isinstance(x.flat[0], os.PathLike | np.ndarray):
         return np.array([int.from_bytes(_content_digest(item)[:8], "little") for item in x], np.uint64)
     table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x.reshape(len(x), -1))
-    try:
-        return np.asarray(pd.util.hash_pandas_object(table, index=False))
-    except TypeError as error:
-        raise DataError(f"Each cell of x should be a number, a date or a text: {error}.") from None
+    hashes = np.zeros(len(x), np.uint64)
+    for name, column in table.items():
+        try:
+            hashes = _mixed(hashes) + _cell_hashes(column)
+        except (TypeError, UnicodeDecodeError) as error:
+            raise DataError(f"Each cell of '{name}' should be a number, a date or a text: {error}.") from None
+    return _mixed(hashes)
+
+
+def _cell_hashes(column: pd.Series) -> Array:
+    """Alike for a number, a date or an empty cell, whether CSV, Excel or Parquet held it."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = pd.Series(distinct).astype("string[pyarrow]").fillna("").str.strip().str.lower()
+    is_number = text.str.fullmatch(r"-?[0-9]+([.,][0-9]+)?(e[+-]?[0-9]+)?").to_numpy(bool)
+    numbers = text[is_number].str.replace(",", ".").astype("float64[pyarrow]").to_numpy(np.float64)
+    hashes = np.empty(len(text), np.uint64)
+    hashes[is_number] = pd.util.hash_array(numbers + 0.0)
+    hashes[~is_number] = pd.util.hash_array(text[~is_number].str.removesuffix(" 00:00:00").to_numpy(object))
+    return np.asarray(hashes[codes])
 
 
 def _number_hashes(x: Array, factors: Array) -> Array:
