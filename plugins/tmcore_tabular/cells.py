@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,8 @@ import pyarrow.compute as pc
 
 from tmcore import Array, Bits, DataError
 
-EMPTY = [
-    "",
-    "-",
-    "?",
-    "na",
-    "n/a",
-    "nan",
-    "nat",
-    "null",
-    "<na>",
-    "#n/a",
-    "#div/0!",
-    "#value!",
-    "#num!",
-    "#ref!",
-]
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
+EMPTY = ("", "-", "?", "na", "n/a", "nan", "nat", "null", "<na>", *_SPREADSHEET_ERRORS)
 
 
 def source_of(frame: pd.DataFrame) -> str:
@@ -36,7 +23,8 @@ def source_of(frame: pd.DataFrame) -> str:
 class Cells:
     """A reader leaves the file's name in ``frame.attrs``, and its row numbers in the index."""
 
-    def __init__(self, frame: pd.DataFrame, position: int) -> None:
+    def __init__(self, frame: pd.DataFrame, position: int, empty: Sequence[str] = EMPTY) -> None:
+        self.empty = empty
         self.series = frame.iloc[:, position]
         self.name = str(frame.columns[position])
         self.source = source_of(frame)
@@ -64,7 +52,7 @@ class Cells:
     def keys(self) -> Any:
         """The cells in lower case, and null where they are empty."""
         keys = pc.utf8_lower(self.written)
-        return pc.if_else(pc.is_in(keys, pa.array(EMPTY, keys.type)), None, keys)
+        return pc.if_else(pc.is_in(keys, pa.array(self.empty, keys.type)), None, keys)
 
     @functools.cached_property
     def present(self) -> Bits:

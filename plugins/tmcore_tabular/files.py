@@ -14,14 +14,14 @@ from typing import Any, TextIO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tmcore import DataError, TmcoreError, require_memory
 from tmcore_tabular.layout import HEAD_ROWS, Row, frame_of
 
+_log = logging.getLogger("tmcore")
 MAX_CELL_CHARACTERS = 10_000_000
 _HEAD_CHARACTERS = 1_000_000
-_TABLE_ROWS = 10
-"""The first sheet with this many rows is read, or else the longest: a shorter one is a cover or notes."""
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -89,23 +89,45 @@ def _excel(path: Path) -> pd.DataFrame:
             require_memory(
                 2 * sum(part.file_size for part in archive.infolist()), str(path), "Save it as CSV."
             )
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+        with (
+            closing(openpyxl.load_workbook(path, read_only=True)) as book,
+            closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as results,
+        ):
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            sheet = max(sheets, key=lambda sheet: sum(1 for _ in islice(_sheet_rows(sheet), _TABLE_ROWS)))
+            # A cover, notes or a list of the columns is shorter than the data.
+            sheet = max(sheets, key=lambda sheet: sum(1 for _ in islice(_filled_rows(sheet), HEAD_ROWS)))
             if len(sheets) > 1:
-                logging.getLogger("tmcore").info("%s: reading the sheet '%s'.", path, sheet.title)
-            return frame_of(_sheet_rows(sheet), path, ragged=True)
+                _log.info("%s: reading the sheet '%s'.", path, sheet.title)
+            return frame_of(_sheet_rows(sheet, results[sheet.title], path), path, ragged=True)
     except TmcoreError:
         raise
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, OSError) as error:
         raise DataError(f"{path} cannot be read as an Excel workbook: {error}") from None
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
+def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        if any(value is not None for value in values):
-            yield number, [_cell_text(value) for value in values]
+    return enumerate(sheet.iter_rows(), 1)
+
+
+def _filled_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+    return (row for row in _numbered_rows(sheet) if any(cell.value is not None for cell in row[1]))
+
+
+def _sheet_rows(sheet: Any, results: Any, path: Path) -> Iterator[Row]:
+    """``results`` is the same sheet with each formula's saved result, and is read only as far as needed."""
+    result_rows = _numbered_rows(results)
+    for number, cells in _filled_rows(sheet):
+        if formulas := [i for i, cell in enumerate(cells) if cell.data_type == "f"]:
+            cells = next(row for at, row in result_rows if at == number)
+            if unsaved := [
+                cells[i] for i in formulas if cells[i].value is None and cells[i].data_type == "n"
+            ]:
+                raise DataError(
+                    f"{path}, cell {unsaved[0].coordinate}: the formula has no saved result. "
+                    "Open the workbook in a spreadsheet program, and save it."
+                )
+        yield number, [_cell_text(cell.value) for cell in cells]
 
 
 def _cell_text(value: object) -> str:
@@ -114,9 +136,20 @@ def _cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def _is_cell(kind: Any) -> bool:
+    kind = getattr(kind, "storage_type", kind)
+    is_bytes = kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+    return not (is_bytes or pa.types.is_nested(kind))
+
+
 def _parquet(path: Path) -> pd.DataFrame:
     try:
-        frame = pd.read_parquet(path)
+        fields = pq.read_schema(path)
+        if others := [field.name for field in fields if not _is_cell(field.type)]:
+            _log.info("%s: left out, as they hold lists, records or bytes: %s.", path, ", ".join(others))
+        frame = pd.read_parquet(
+            path, columns=[n for n in fields.names if n not in others] if others else None
+        )
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"{path} cannot be read as Parquet: {error}") from None
     if frame.empty:

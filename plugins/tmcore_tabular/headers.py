@@ -27,7 +27,10 @@ def as_frame(x: Rows) -> pd.DataFrame:
         return x
     rows = x if isinstance(x, np.ndarray) else np.array(x, dtype=object)
     if rows.ndim != 2:
-        raise DataError(f"A table has rows and columns, but this input has shape {rows.shape}.")
+        raise DataError(
+            f"A table has rows and columns, but this input has shape {rows.shape}. "
+            "If it is a file of comma-separated columns, end its name in .csv."
+        )
     return pd.DataFrame(rows, columns=[f"x{i}" for i in range(rows.shape[1])]).infer_objects()
 
 

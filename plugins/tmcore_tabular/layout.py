@@ -1,7 +1,8 @@
-"""Find the table among the rows of a file: below its title, above its totals, around empty rows."""
+"""Find the table among the rows of a file: below its title, above its totals and notes, around empty rows."""
 
 import itertools
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from tmcore import DataError
 Row = tuple[int, list[str]]
 """A row's number in its file, and its cells."""
 
+_log = logging.getLogger("tmcore")
 HEAD_ROWS = 200
 _CHUNK_CELLS = 200_000
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -24,44 +26,77 @@ def _extent(cells: Sequence[str]) -> int:
     return next((i for i in range(len(cells), 0, -1) if cells[i - 1].strip()), 0)
 
 
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _has_number(cells: Sequence[str]) -> bool:
+    return any(re.fullmatch(r"\s*-?\d[\d.,]*\s*", cell) for cell in cells)
+
+
 def _header_position(head: list[Row]) -> int:
     """The first row that spans the table and is mostly filled, which a title or a note is not."""
     extents = Counter(_extent(cells) for _, cells in head)
     width = max(extents, key=lambda extent: (extents[extent] * extent, extent))
     margin = min(next(i for i, cell in enumerate(cells) if cell.strip()) for _, cells in head)
+    above: list[str] = []
     for position, (_, cells) in enumerate(head):
-        filled = sum(bool(cell.strip()) for cell in cells)
-        unnamed_index = filled == 1 and width - margin == 2
-        if _extent(cells) >= width and (2 * filled > width - margin or unnamed_index):
-            return position
+        unnamed_index = _filled(cells) == 1 and width - margin == 2
+        if _extent(cells) >= width and (2 * _filled(cells) > width - margin or unnamed_index):
+            # Numbers right under names are data, even if the last columns have no name.
+            is_data = _has_number(cells) and not _has_number(above) and 2 * _filled(above) >= width - margin
+            return position - is_data
+        above = cells
     return 0
 
 
+def _without_notes(rows: Iterable[Row], path: Path) -> Iterator[Row]:
+    """Notes are lone cells at the end of the file, parted from the table by an empty row."""
+    notes: list[Row] = []
+    previous, spaced = 0, True
+    for number, cells in rows:
+        gap = number > previous + 1
+        if (notes or (gap and not spaced)) and _filled(cells) == 1:
+            notes.append((number, cells))
+        else:
+            yield from notes
+            yield number, cells
+            notes, spaced = [], gap
+        previous = number
+    if notes:
+        _log.info("%s: left out the notes from row %d on.", path, notes[0][0])
+
+
 def _records(rows: Iterable[Row], header: list[str], path: Path, ragged: bool) -> Iterator[Row]:
-    width = len(header)
-    named = _extent(header)
+    width, named, overhanging = len(header), _extent(header), 0
     for number, cells in rows:
         if len(cells) != width:
-            if _extent(cells) > width or (len(cells) < named and not ragged):
-                advice = " Quote cells that hold the separator." * (len(cells) > width and not ragged)
-                raise DataError(
-                    f"{path}, row {number}: the header has {named} cells, but this has {len(cells)}.{advice}"
-                )
+            if _extent(cells) > width or len(cells) < named:
+                if not ragged:
+                    advice = " Quote cells that hold the separator." * (len(cells) > width)
+                    raise DataError(
+                        f"{path}, row {number}: the header has {named} cells, "
+                        f"but this has {len(cells)}.{advice}"
+                    )
+                overhanging += len(cells) > width
             cells = cells[:width] + [""] * (width - len(cells))
         if cells != header:  # files that were joined repeat it
             yield number, cells
+    if overhanging:
+        _log.info("%s: left out the cells to the right of the header's last.", path)
 
 
 def frame_of(rows: Iterable[Row], path: Path, ragged: bool) -> pd.DataFrame:
-    """A frame of the cells as text, indexed by row number. ``ragged`` rows may lack their last cells."""
+    """A frame of the cells as text, indexed by row number. ``ragged`` rows, a sheet's, have any length."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
     if not (head := list(itertools.islice(filled, HEAD_ROWS))):
         raise DataError(f"{path} is empty.")
     start = _header_position(head)
     if start:
-        logging.getLogger("tmcore").info("%s: the header is in row %d.", path, head[start][0])
+        _log.info("%s: the header is in row %d.", path, head[start][0])
     header = head[start][1]
-    records = _records(itertools.chain(head[start + 1 :], filled), header, path, ragged)
+    body = itertools.chain(head[start + 1 :], filled)
+    records = _records(_without_notes(body, path) if _filled(header) > 1 else body, header, path, ragged)
     names = [name.strip() or f"Unnamed: {position}" for position, name in enumerate(header)]
     chunks = []
     while chunk := list(itertools.islice(records, _CHUNK_CELLS // len(header) + 1)):
@@ -82,6 +117,6 @@ def _without_totals(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
     first = frame.iloc[:, 0]
     label = first.iloc[-1]
     if len(frame) > 2 and label.strip(" :").lower() in _TOTALS and (first == label).sum() == 1:
-        logging.getLogger("tmcore").info("%s: left out the totals in row %d.", path, frame.index[-1])
+        _log.info("%s: left out the totals in row %d.", path, frame.index[-1])
         return frame.iloc[:-1]
     return frame

@@ -60,13 +60,20 @@ def _parse_plain(cells: Cells) -> tuple[Floats, Floats] | None:
     return point, comma
 
 
+def _stored_numbers(cells: Cells) -> Floats:
+    """A 32-bit 0.8 counts as the 0.8 that it prints as, and not as 0.80000001, which exceeds it."""
+    if str(cells.series.dtype).lower() == "float32":
+        return np.asarray(pa.array(cells.series).cast(pa.string()).cast(pa.float64()))
+    return np.asarray(cells.series.to_numpy(np.float64, na_value=np.nan))
+
+
 class Readings:
     """Each cell's value with a decimal point and with a decimal comma. Only cells like 1,234 have two."""
 
     def __init__(self, cells: Cells, unit: str = "") -> None:
         self.cells = cells
         if cells.is_numeric:
-            self.point = self.comma = cells.series.to_numpy(np.float64, na_value=np.nan)
+            self.point = self.comma = _stored_numbers(cells)
         else:
             self.point, self.comma = _parse_plain(cells) or _parse_any(cells, unit)
         self.unclear: Bits = (self.point < self.comma) | (self.point > self.comma)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tmcore import DataError, Dataset, Reader, Rows, Task, build, suggest
-from tmcore_tabular.cells import Cells
 from tmcore_tabular.files import read_table
 from tmcore_tabular.headers import find_column
-from tmcore_tabular.targets import labels_of, numbers_of
+from tmcore_tabular.targets import labels_of, numbers_of, target_cells
 
 
 class TableReader(Reader):
@@ -29,17 +28,19 @@ class TableReader(Reader):
             raise DataError(f"Name the column of {path} to predict, with --target: {', '.join(names)}.")
         if (position := find_column(frame, target)) is None:
             raise DataError(f"{path} has no column '{target}'. {suggest(target, names)}")
-        cells = Cells(frame, position)
+        cells = target_cells(frame, position)
         if not cells.present.any():
             raise DataError(f"{path}: the column '{cells.name}' is empty.")
         if not cells.present.all():
             empty = frame.index[~cells.present]
+            marks = sorted(filter(None, cells.written.filter(~cells.present).unique().to_pylist()))
+            what = f"no '{cells.name}'" + "".join(f", or with '{mark}'" for mark in marks)
             logging.getLogger("tmcore").info(
-                "%s: left out the rows with no '%s': %d, from row %d.", path, cells.name, len(empty), empty[0]
+                "%s: left out the rows with %s: %d, from row %d.", path, what, len(empty), empty[0]
             )
             frame = frame[cells.present]
-            cells = Cells(frame, position)
-        y = numbers_of(cells, frame) if task == "regression" else labels_of(cells)
+            cells = target_cells(frame, position)
+        y = numbers_of(cells, frame) if task == "regression" else labels_of(cells, frame)
         inputs = [other for other in range(frame.shape[1]) if other != position]
         return Dataset(frame.iloc[:, inputs], y, target=cells.name)
 

@@ -58,7 +58,7 @@ class Schema(BaseModel):
                         "Words among the numbers of '%s', such as '%s', are categories.", cells.name, word
                     )
         if identifiers:
-            _log.info("Left out, as they look like identifiers: %s.", ", ".join(identifiers))
+            _log.info("Left out, as they look like free text or identifiers: %s.", ", ".join(identifiers))
         if not columns:
             raise DataError(
                 f"{source_of(frame)} has nothing to learn from: each column is constant, or differs in "

@@ -6,26 +6,34 @@ import numpy as np
 import pandas as pd
 
 from tmcore import Array, DataError, Floats
-from tmcore_tabular.cells import Cells
-from tmcore_tabular.numerals import NumberFormat, Readings, decimal_marks_of
+from tmcore_tabular.cells import EMPTY, Cells
+from tmcore_tabular.numerals import NumberFormat, Readings, decimal_marks_of, unit_of
 
 _FEW_CLASSES = 20
 
 
+def target_cells(frame: pd.DataFrame, position: int) -> Cells:
+    """Beside a '+', a '-' is a label and no empty cell."""
+    cells = Cells(frame, position)
+    if cells.matching(r"^\+$").any():
+        return Cells(frame, position, [mark for mark in EMPTY if mark != "-"])
+    return cells
+
+
 def numbers_of(cells: Cells, frame: pd.DataFrame) -> Floats:
-    readings = Readings(cells)
+    readings = Readings(cells, unit_of(cells))
     cells.refuse(
         ~readings.found, "is not a number, which regression needs. For classes, use the spec 'table'."
     )
     return NumberFormat.learn(readings, decimal_marks_of(frame)).read(readings)
 
 
-def labels_of(cells: Cells) -> Array:
+def labels_of(cells: Cells, frame: pd.DataFrame) -> Array:
     """Whole numbers as integers; other labels as text, each in its usual letter case."""
     keys, rows = cells.distinct()
     readings = Readings(cells)
     if readings.found.all() and not cells.matching(r"^0\d|[\p{Sc}%]").any():
-        values = readings.values(".")
+        values = readings.values("," if readings.unclear.any() and decimal_marks_of(frame) == {","} else ".")
         whole = bool(((values % 1 == 0) & (np.abs(values) < 2**53)).all())
         _check_class_count(cells, len(np.unique(values)), whole)
         if whole:

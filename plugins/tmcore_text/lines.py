@@ -14,8 +14,9 @@ from tmcore import Array, DataError, Dataset, Reader, Rows, Task, build
 
 _HEAD_CHARACTERS = 200_000
 _FEW_LINES = 5
-_COLUMN_NAME = r"[\w-]{1,30}( [\w()-]{1,30})?"
-_LABEL = r"^[^\t]{0,100}\t"
+_COLUMN_NAME = r"[\w.-]{0,29}\w( [\w()-]{1,30})?"
+_LABEL_COLUMNS = ("label", "class", "category", "target")
+_log = logging.getLogger("tmcore")
 
 
 def read_text(path: Path) -> str:
@@ -44,7 +45,8 @@ def _is_table(lines: list[str]) -> bool:
     label, *text = (cell.strip(' "').lower() for cell in next((row for row in rows if len(row) > 1), rows[0]))
     # A label comes again further down; a column's name does not, and the other name is as short.
     recurs = sum(row[0].strip(' "').lower() == label for row in rows) > 1
-    return not (recurs or label.isdigit()) and all(re.fullmatch(_COLUMN_NAME, cell) for cell in text)
+    named = label in _LABEL_COLUMNS or all(re.fullmatch(_COLUMN_NAME, cell) for cell in text)
+    return named and not (recurs or label.isdigit())
 
 
 def _label_and_text(line: str) -> tuple[str, str]:
@@ -52,6 +54,19 @@ def _label_and_text(line: str) -> tuple[str, str]:
     if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in (label, text)):  # every cell was quoted
         return label[1:-1], text[1:-1].replace('""', '"')
     return label, text
+
+
+def _labelled(lines: dict[int, str], path: Path) -> dict[int, tuple[str, str]]:
+    """Each line's label and text, below a title if there is one."""
+    first = next(iter(lines))
+    if len(lines) > 2 and "\t" not in lines[first].rstrip("\t"):
+        _log.info("%s: left out line %d, as a title.", path, first)
+        lines = {number: line for number, line in lines.items() if number != first}
+    if untabbed := [number for number, line in lines.items() if "\t" not in line]:
+        raise DataError(
+            f"{path}, line {untabbed[0]}: there is no tab. Each line is a label, a tab and a text."
+        )
+    return {number: _label_and_text(line) for number, line in lines.items()}
 
 
 def labels_of(written: Sequence[str]) -> Array:
@@ -81,17 +96,13 @@ class LinesReader(Reader):
         if target is not None and target.lower() in map(str.strip, re.split(r'[\t,;"]', header)):
             table: Dataset = build("readers", "table").read(path, target, task)
             return table
-        if untabbed := [number for number, line in lines.items() if "\t" not in line]:
-            raise DataError(
-                f"{path}, line {untabbed[0]}: there is no tab. Each line is a label, a tab and a text."
-            )
-        pairs = {number: _label_and_text(line) for number, line in lines.items()}
+        pairs = _labelled(lines, path)
         labels = {number: label for number, (label, text) in pairs.items() if label.strip() and text.strip()}
         if not labels:
             raise DataError(f"{path} has no line with a label, a tab and a text.")
         if halves := sorted(pairs.keys() - labels.keys()):
             message = "%s: left out the lines with no label or no text: %d, from line %d."
-            logging.getLogger("tmcore").info(message, path, len(halves), halves[0])
+            _log.info(message, path, len(halves), halves[0])
         y = _numbers(labels, path) if task == "regression" else labels_of(list(labels.values()))
         if task != "regression" and len(np.unique(y)) > max(20, 0.9 * len(y)):
             raise DataError(
@@ -101,8 +112,11 @@ class LinesReader(Reader):
 
     def read_inputs(self, path: Path) -> tuple[Rows, Sequence[str]]:
         lines = _lines(path)
-        texts = [_label_and_text(line)[1] if re.match(_LABEL, line) else line for line in lines.values()]
-        return np.array(texts, object), [str(number) for number in lines]
+        # Only where most lines have a tab is it a separator, and not part of a text.
+        if 2 * sum("\t" in line.rstrip() for line in lines.values()) > len(lines):
+            lines = {number: text for number, (_, text) in _labelled(lines, path).items()}
+            _log.info("%s: what stands before each line's first tab is taken for a label, and ignored.", path)
+        return np.array(list(lines.values()), object), [str(number) for number in lines]
 
 
 def _numbers(labels: dict[int, str], path: Path) -> Array:

@@ -1,4 +1,6 @@
 import io
+import re
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 
 from tests.tabular.tables import CLEAN, fitted, inputs, read, save
 from tmcore import DataError
+from tmcore.fingerprints import Fingerprint
 
 GERMAN = """\
 kind;island;length;mass;laid;code
@@ -28,6 +31,8 @@ SAVED = {
     "header in capitals": CLEAN.replace("kind,island", "KIND,Island"),
     "other case": CLEAN.replace("gull,North,1.2", "Gull,north,1.2"),
     "totals": CLEAN + "Total,,118.584,24950,,\n",
+    "notes": CLEAN + "\nSource: a survey\nAll rights reserved,,,,,\n",
+    "totals and notes": CLEAN + "Total,,118.584,24950,,\n,,,,,\nSource: a survey,,,,,\n",
     "empty targets": CLEAN + ",North,1,2,,007\nNA,North,1,2,,007\n",
     "repeated header": CLEAN + CLEAN.splitlines()[0],
     "thousands": CLEAN.replace("3750", '"3,750"').replace("12500", '"12,500"'),
@@ -125,3 +130,74 @@ def test_other_bytes_are_refused(tmp_path, suffix, message):
     (path := tmp_path / f"birds.{suffix}").write_bytes("kind,a\ncafé,1\n".encode("cp1252"))
     with pytest.raises(DataError, match=message):
         read(path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_a_copy_with_the_same_values_is_known_for_the_same_data(tmp_path, typed, suffix):
+    typed = typed.assign(heavy=typed.mass > 3800)
+    typed.to_csv(tmp_path / "birds.csv", index=False, sep=";", decimal=",", float_format="%.4f")
+    write = {"csv": typed.to_csv, "xlsx": typed.to_excel, "parquet": typed.to_parquet}[suffix]
+    write(tmp_path / f"copy.{suffix}", index=False)
+    original, copy = read(tmp_path / "birds.csv"), read(tmp_path / f"copy.{suffix}")
+    digest = Fingerprint.of(original.x, original.y).digest
+    assert Fingerprint.of(copy.x, copy.y).digest == digest
+    assert Fingerprint.of(copy.x.assign(mass=[3750, 951, 12500, 4000, 3750]), copy.y).digest != digest
+
+
+def test_a_list_of_the_columns_is_not_taken_for_the_data(tmp_path, typed):
+    with pd.ExcelWriter(tmp_path / "birds.xlsx") as book:
+        pd.DataFrame({"column": range(12), "meaning": "x"}).to_excel(book, sheet_name="Key", index=False)
+        pd.concat([typed] * 4).to_excel(book, sheet_name="Birds", index=False)
+    assert len(read(tmp_path / "birds.xlsx").y) == 20
+
+
+def test_a_remark_beside_a_sheet_is_passed_over(tmp_path, typed):
+    with pd.ExcelWriter(tmp_path / "birds.xlsx") as book:
+        typed.to_excel(book, sheet_name="Birds", index=False)
+        book.sheets["Birds"]["H3"] = "check this one"
+    assert_same_as_clean(tmp_path / "birds.xlsx")
+
+
+def test_formulas_give_their_saved_results_or_are_refused(tmp_path):
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [2, "=A3*2", '=""']})
+    frame.to_excel(tmp_path / "unsaved.xlsx", index=False)
+    with pytest.raises(DataError, match="cell B3: the formula has no saved result"):
+        inputs(tmp_path / "unsaved.xlsx")
+    with ZipFile(tmp_path / "unsaved.xlsx") as old, ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():
+            part = re.sub(rb"(A3\*2</f>)(<v ?/>|<v></v>)", rb"\1<v>4</v>", old.read(name))
+            new.writestr(name, part.replace(b'<c r="B4"', b'<c r="B4" t="str"'))
+    assert inputs(tmp_path / "saved.xlsx")["b"].tolist() == ["2", "4", ""]
+
+
+def test_parquet_columns_that_hold_no_cells_are_left_out(tmp_path, typed, caplog):
+    odd = typed.assign(tags=[[1, 2]] * 5, place=[{"x": 1}] * 5, photo=b"\xff\xd8")
+    odd.set_index("kind").to_parquet(tmp_path / "birds.parquet")
+    with caplog.at_level("INFO", "tmcore"):
+        assert_same_as_clean(tmp_path / "birds.parquet")
+    assert "bytes: tags, place, photo." in caplog.text
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32"])
+def test_short_floats_read_as_they_print(dtype):
+    written = pd.DataFrame({"a": [0.7, 0.8, None]})
+    encoder = fitted(written.astype(dtype))
+    assert encoder.transform(written).tolist() == encoder.transform(written.astype(dtype)).tolist()
+    assert encoder.transform(written)[:, 0].tolist() == [False, True, False]
+
+
+def test_a_row_of_data_is_not_taken_for_the_header(tmp_path):
+    assert inputs(save(tmp_path, "a,b,c,\n1,2,3,x\n4,5,6,y\n7,8,9,z\n"))["a"].tolist() == ["1", "4", "7"]
+    with pytest.raises(DataError, match="row 2: the header has 2 cells, but this has 3"):
+        inputs(save(tmp_path, "a,b\nr1,1,2\nr2,4,5\n"))
+
+
+def test_a_lone_cell_inside_the_table_is_a_row(tmp_path):
+    assert inputs(save(tmp_path, "a,b\n1,2\n3,4\n\n5,\n6,7\n8,\n"))["a"].tolist() == list("13568")
+
+
+def test_targets_with_signs_thousands_and_units(tmp_path):
+    path = save(tmp_path, "a;sign;size;mass\n0,5;+;1.000;3 kg\n1;-;500;4,5 kg\n")
+    assert read(path, "sign").y.tolist() == ["+", "-"]
+    assert read(path, "size").y.tolist() == [1000, 500]
+    assert read(path, "mass", "regression").y.tolist() == [3, 4.5]

@@ -59,6 +59,8 @@ def test_one_text_a_line(tmp_path):
         ("a.tsv", "label\ttext\n" + LINES, "table"),
         ("a.txt", "label\ttext\n" + LINES, "table"),
         ("a.tsv", "Title\n\na\tb\tc\n1\t2\t3\n", "table"),
+        ("a.tsv", "label\ttext of the message\n" + LINES, "table"),
+        ("a.tsv", "mass (g)\tlength.mm\n1\t2\n", "table"),
         ("a.tsv", "text\nhello there\n", "table"),
         ("a.tsv", "ham\tsee you\n", "text-lines"),
         ("a.tsv", "ham\tsee you at home\nspam\tfree\n", "text-lines"),
@@ -120,3 +122,15 @@ def test_another_encoding_is_named_with_its_line(tmp_path):
     (path := tmp_path / "messages").write_bytes("ham\tok\nspam\t£5\n".encode("cp1252"))
     with pytest.raises(DataError, match="line 2, is not UTF-8"):
         read(path)
+
+
+@pytest.mark.parametrize("title", ["My messages\n", "My messages\t\n"])
+def test_a_title_is_no_text(tmp_path, title):
+    path = save(tmp_path, "messages.txt", title + LINES)
+    assert read(path).x.tolist() == TEXTS
+    assert inputs(path) == dict(zip("234", TEXTS, strict=True))
+
+
+def test_a_tab_among_unlabelled_lines_is_part_of_its_text(tmp_path):
+    texts = ["Win a prize\tnow", "hello there", "see you"]
+    assert list(inputs(save(tmp_path, "new.txt", "\n".join(texts))).values()) == texts
