@@ -80,7 +80,7 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
 
     def _check_unchanged(self, settings: RegressorSettings) -> None:
         super()._check_unchanged(settings)
-        moved = settings.target_range and np.any(self.target_range_.T != settings.target_range)
+        moved = settings.target_range and not np.equal(self.target_range_.T, settings.target_range).all()
         if moved or settings.threshold != self._threshold:
             raise SpecError(
                 "'T' or 'target_range' has changed since the machine was fitted. Call fit to start anew."

@@ -1,0 +1,1 @@
+"""Tsetlin machine benchmarks: ``python -m benchmarks.tsetlin``."""

@@ -1,0 +1,154 @@
+"""Print the Tsetlin benchmarks as Markdown tables. Needs Linux, CIFAR-10 and Fashion-MNIST."""
+
+import argparse
+import statistics
+import time
+
+import numpy as np
+
+import tmcore
+from benchmarks.tsetlin.tasks import (
+    FASHION_CONVOLUTION,
+    FASHION_FLAT,
+    HOG,
+    SCRATCH,
+    THERMOMETERS,
+    TRAINED_EPOCHS,
+    cold_cache,
+    dataset,
+    run,
+    trained_state,
+)
+
+ALL_PEERS = ("tmu", "pyTsetlinMachine", "green_tsetlin")
+# The training rows, the test rows and the peers. The peers' time sets these sizes.
+RACES = {
+    FASHION_CONVOLUTION: (2000, 512, ALL_PEERS),
+    THERMOMETERS: (1000, 256, ("tmu",)),
+    FASHION_FLAT: (2000, 1000, ALL_PEERS),
+    HOG: (2000, 1000, ("tmu",)),
+}
+RACE_COLUMNS = (
+    "Task",
+    "Library",
+    "Train µs",
+    "Ratio",
+    "Predict µs",
+    "Ratio",
+    "Accuracy",
+    "Peak MB",
+    "Added MB",
+)
+
+
+def heading(text, *columns):
+    print(f"\n{text}\n")
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def row(*cells):
+    texts = [
+        f"{cell:,.{1 if cell < 100 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells
+    ]
+    print("| " + " | ".join(texts) + " |", flush=True)
+
+
+def race_row(task, library, figures, ours, *more):
+    cells = []
+    for time_of in ("train_cpu", "predict_cpu"):
+        cells += [figures[time_of], "" if figures is ours else f"{figures[time_of] / ours[time_of]:.1f}×"]
+    row(task.name, library, *cells, f"{figures['accuracy']:.1%}", figures["peak"], figures["growth"], *more)
+
+
+def young():
+    text = "Young machines: 2 epochs from new. CPU time for each example, on one thread."
+    heading(text, *RACE_COLUMNS, "Rows", "Compile s")
+    for task, (rows, test_rows, peers) in RACES.items():
+        examples = task.examples(rows, test_rows)
+        ours = run("tmcore", task.settings, examples, epochs=2, environment=cold_cache())
+        race_row(task, "tmcore", ours, ours, rows, ours["compile"])
+        for peer in peers:
+            race_row(task, peer, run(peer, task.settings, examples, epochs=2), ours, rows, "")
+
+
+def trained():
+    text = f"Trained machines: both start from tmcore's automata after {TRAINED_EPOCHS} epochs on all rows."
+    heading(text + " They predict, then train on.", *RACE_COLUMNS, "Rows")
+    for task, (rows, test_rows, _) in RACES.items():
+        ours = run("tmcore", task.settings, task.examples(5000, test_rows), state=trained_state(task))
+        theirs = run("tmu", task.settings, task.examples(rows // 2, test_rows), state=trained_state(task))
+        if (ours["sums"], ours["accuracy"]) != (theirs["sums"], theirs["accuracy"]):
+            raise SystemExit(f"{task.name}: tmu's class sums differ from tmcore's.")
+        race_row(task, "tmcore", ours, ours, 5000)
+        race_row(task, "tmu", theirs, ours, rows // 2)
+
+
+def threads():
+    text = "Two threads against one: trained machines, wall time for each example."
+    heading(text, "Task", "Train µs", "On two", "Gain", "Predict µs", "On two", "Gain")
+    for task in (FASHION_CONVOLUTION, THERMOMETERS, HOG):
+        examples = task.examples(20_000 if task is THERMOMETERS else 40_000, 10_000)
+        one, two = (
+            run("tmcore", task.settings, examples, threads=n, state=trained_state(task)) for n in (1, 2)
+        )
+        if one["digest"] != two["digest"]:
+            raise SystemExit(f"{task.name}: the model depends on the threads.")
+        times = [(one[time_of], two[time_of]) for time_of in ("train_wall", "predict_wall")]
+        row(task.name, *(cell for a, b in times for cell in (a, b, f"{a / b:.2f}×")))
+
+
+def scaling():
+    text = "Growth: one epoch on Fashion-MNIST from new, then 1,000 predictions. CPU time, on one thread."
+    heading(text, "Patch", "Image", "Rows", "Clauses", "Classes", "Train ms", "Predict ms", "Added MB")
+    sizes = [(3000, 500, 10), (30_000, 500, 10), (3000, 5000, 10), (3000, 500, 100)]
+    cases = [(task, 28, *size) for task in (FASHION_FLAT, FASHION_CONVOLUTION) for size in sizes]
+    cases += [(FASHION_CONVOLUTION, side, *sizes[0]) for side in (96, 224)]
+    for task, side, rows, clauses, classes in cases:
+        x, y, x_test, y_test = task.examples(rows, 1000)
+        pixels = np.arange(side) * 28 // side
+        x, x_test = (np.ascontiguousarray(images[:, pixels][:, :, pixels]) for images in (x, x_test))
+        y = y + 10 * (np.arange(rows) % (classes // 10))  # each class is split at random
+        settings = {**task.settings, "clauses": clauses, "T": task.T * clauses // 2000}
+        ours = run("tmcore", settings, (x, y, x_test, y_test))
+        times = ours["train_cpu"] * rows / 1000, ours["predict_cpu"]
+        row(task.patch or "none", f"{side}×{side}", rows, clauses, classes, *times, ours["growth"])
+
+
+def latency():
+    heading("One raw image through a loaded paper-cifar10 team, wall time.", "First call ms", "Median ms")
+    source, path = dataset("cifar10"), SCRATCH / "team.tmc"
+    tmcore.Team.from_spec("paper-cifar10").partial_fit(source.x[:10_000], source.y[:10_000]).save(path)
+    team, times = tmcore.load(path), []
+    for image in source.x_test[:200]:
+        start = time.perf_counter()
+        team.predict(image[None])
+        times.append(1e3 * (time.perf_counter() - start))
+    row(times[0], statistics.median(times))
+
+
+def instructions():
+    text = "Instruction sets: young machines, CPU time for each example. Equal digests mean equal models."
+    heading(text, "Task", "Instructions", "Train µs", "Predict µs", "Digest")
+    targets = {
+        "this machine's": {},
+        "AVX2": {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx2"},
+        "SSE2": {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"},
+    }
+    for task in (THERMOMETERS, HOG):
+        examples, digests = task.examples(2000, 1000), set()
+        for name, environment in targets.items():
+            ours = run("tmcore", task.settings, examples, epochs=2, environment=environment)
+            digests.add(ours["digest"])
+            row(task.name, name, ours["train_cpu"], ours["predict_cpu"], ours["digest"])
+        if len(digests) > 1:
+            raise SystemExit(f"{task.name}: the model depends on the instruction set.")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (young, trained, threads, scaling, latency, instructions)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, help="all of them by default")
+    chosen = parser.parse_args().part
+    for part in [parts[chosen]] if chosen else parts.values():
+        part()
