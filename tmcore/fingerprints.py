@@ -69,7 +69,7 @@ def _row_hashes(x: Rows) -> Array:
         return np.array([int.from_bytes(_content_digest(item)[:8], "little") for item in x], np.uint64)
     table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x.reshape(len(x), -1))
     hashes = np.zeros(len(x), np.uint64)
-    for name, column in table.items():
+    for name, column in sorted(table.items(), key=lambda item: str(item[0]).casefold()):
         try:
             hashes = _mixed(hashes) + _cell_hashes(column)
         except (TypeError, UnicodeDecodeError) as error:

@@ -136,6 +136,7 @@ def test_other_bytes_are_refused(tmp_path, suffix, message):
 def test_a_copy_with_the_same_values_is_known_for_the_same_data(tmp_path, typed, suffix):
     typed = typed.assign(heavy=typed.mass > 3800)
     typed.to_csv(tmp_path / "birds.csv", index=False, sep=";", decimal=",", float_format="%.4f")
+    typed = typed[typed.columns[::-1]]
     write = {"csv": typed.to_csv, "xlsx": typed.to_excel, "parquet": typed.to_parquet}[suffix]
     write(tmp_path / f"copy.{suffix}", index=False)
     original, copy = read(tmp_path / "birds.csv"), read(tmp_path / f"copy.{suffix}")
