@@ -36,8 +36,9 @@ class XCSFClassifier(ClassifierMixin, SupervisedXCSF[ClassifierSettings]):  # ty
     task = "classification"
 
     def _describe_targets(self, settings: ClassifierSettings, y: Any, classes: Any) -> tuple[Units, State]:
-        known = np.unique(_labels(y if classes is None else classes))
-        return units_between(known.tolist(), np.zeros(len(known)), np.ones(len(known))), {"classes": known}
+        known = np.unique(_labels(y) if classes is None else np.array(list(classes)))
+        names = [label if isinstance(label, str) else f"class {label}" for label in known.tolist()]
+        return units_between(names, np.zeros(len(known)), np.ones(len(known))), {"classes": known}
 
     def _scaled_targets(self, y: Any, space: Space, labels: State, classes: Any = None) -> Floats:
         given, known = _labels(y, warn=True), labels["classes"]

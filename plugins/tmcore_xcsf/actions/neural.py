@@ -27,9 +27,8 @@ class NeuralActionSettings(NetworkSettings):
 
 
 @inlined
-def _run(rules: Rules, rule: int) -> int:
+def _highest_output(rules: Rules) -> int:
     network, best = network_of(rules.params, 0), 0
-    forward(rules, rule)
     for action in range(network.outputs):
         if rules.scratch[network.out + action] > rules.scratch[network.out + best]:
             best = action
@@ -49,7 +48,8 @@ class NeuralAction(NetworkPart[NeuralActionSettings], Action[NeuralActionSetting
         attempts, holds = 0, False
         while not holds and attempts < COVER_ATTEMPTS:
             draw_network(rules, rule, True)
-            attempts, holds = attempts + 1, _run(rules, rule) == action
+            forward(rules, rule)
+            attempts, holds = attempts + 1, _highest_output(rules) == action
         return holds
 
     @staticmethod
@@ -57,4 +57,5 @@ class NeuralAction(NetworkPart[NeuralActionSettings], Action[NeuralActionSetting
     def act(rules: Rules, chosen: Slots, x: Floats, out: Slots) -> None:
         load_input(rules, x)
         for position in range(len(chosen)):
-            out[chosen[position]] = _run(rules, index(chosen[position]))
+            forward(rules, index(chosen[position]))
+            out[chosen[position]] = _highest_output(rules)

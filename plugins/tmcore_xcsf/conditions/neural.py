@@ -14,9 +14,8 @@ from tmcore_xcsf.networks.settings import NetworkSettings
 
 
 @inlined
-def _run(rules: Rules, rule: int) -> int:
+def _decision(rules: Rules) -> int:
     network = network_of(rules.params, 0)
-    forward(rules, rule)
     return decode(rules.scratch, network.out, network.outputs, network.actions)
 
 
@@ -37,7 +36,8 @@ class NeuralCondition(NetworkPart[NetworkSettings], Condition[NetworkSettings]):
         attempts, holds = 0, False
         while not holds and attempts < COVER_ATTEMPTS:
             draw_network(rules, rule, True)
-            attempts, holds = attempts + 1, _run(rules, rule) == wanted
+            forward(rules, rule)
+            attempts, holds = attempts + 1, _decision(rules) == wanted
         return holds
 
     @staticmethod
@@ -46,5 +46,6 @@ class NeuralCondition(NetworkPart[NetworkSettings], Condition[NetworkSettings]):
         load_input(rules, x)
         found = 0
         for rule in range(count):
-            found = note_match(rules, rule, _run(rules, rule), out, found)
+            forward(rules, rule)
+            found = note_match(rules, rule, _decision(rules), out, found)
         return found

@@ -33,7 +33,7 @@ _INT, _BOOL = types.int64, types.boolean
 RULES = numba.typeof(Rules.allocate(Layout(1), 1, np.random.default_rng(0)))
 
 _OF_ONE_RULE = {"randomize": types.void, "mutate": _BOOL, "size": _INT}
-KERNELS = {
+PART_KERNELS = {
     "match": _INT(RULES, _INT, _VECTOR, _SLOTS),
     "cross": _BOOL(RULES, _INT, _INT),
     "more_general": types.void(RULES, _SLOTS, _SLOTS, _BOOL[::1]),
@@ -47,8 +47,11 @@ KERNELS = {
     **{f"{name}_{part}": result(RULES, _INT) for name, result in _OF_ONE_RULE.items() for part in PARTS},
 }
 """Each is named for a part's method, and for the part where several have that method."""
+PHASES = {"form_match_set": types.void(_INT, _VECTOR), "learn_set": types.void(_INT, _INT, _BOOL)}
+KERNELS = PART_KERNELS | PHASES
 
 DATA: dict[str, Any] = {
+    "address": _INT,
     "settings": numba.from_dtype(SETTINGS),
     "clock": numba.from_dtype(CLOCK),
     "rng": RULES.types[3],

@@ -95,15 +95,16 @@ class Table:
         if not is_jitted(function):
             function = _bridge(name, len(signature.args), signature.return_type)
         try:
-            compiled: Any = function.get_compile_result(signature)
+            return address_of(function, signature)
         except TypingError as error:
             raise PluginError(f"numba cannot compile {type(self.part).__name__}.{name}: {error}") from None
-        if types.unliteral(compiled.signature.return_type) != signature.return_type:
-            raise PluginError(
-                f"{type(self.part).__name__}.{name} returns {compiled.signature.return_type}, "
-                f"but it should return {signature.return_type}."
-            )
-        return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def address_of(function: Any, signature: Any) -> int:
+    compiled = function.get_compile_result(signature)
+    if types.unliteral(found := compiled.signature.return_type) != signature.return_type:
+        raise TypingError(f"it returns {found}, but it should return {signature.return_type}.")
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
 _INTERFACES = (Condition, Action, Prediction)

@@ -11,9 +11,9 @@ import numpy as np
 import tmcore
 from tmcore import Action, Condition, Floats, Layout, RulePart, Rules, Settings, Slots, Space, SpecError
 from tmcore_xcsf.compiling import entry
-from tmcore_xcsf.engine import fields, native
+from tmcore_xcsf.engine import fields, native, phases
 from tmcore_xcsf.engine.fields import PARTS
-from tmcore_xcsf.engine.linking import Table
+from tmcore_xcsf.engine.linking import Table, address_of
 from tmcore_xcsf.engine.storage import populate
 from tmcore_xcsf.rule_fields import require_range, require_whole
 from tmcore_xcsf.settings import EngineSettings, Loss
@@ -131,7 +131,7 @@ class Population:
         actor = "condition" if self.condition.gives_action else "action"
         owners = {"act": actor, "compute": "prediction"}
         addresses = []
-        for name in fields.KERNELS:
+        for name in fields.PART_KERNELS:
             role, _, part = name.rpartition("_")
             if part not in PARTS:
                 role, part = name, owners.get(name, "condition")
@@ -141,9 +141,10 @@ class Population:
                 self.settings.ea_subsumption or self.settings.set_subsumption
             )
             addresses.append(0 if unused else self.tables[part].address(role, fields.KERNELS[name]))
+        addresses += [address_of(getattr(phases, name), kind) for name, kind in fields.PHASES.items()]
         rules: dict[str, Rules] = {f"{name}s": table.rules for name, table in self.tables.items()}
         views = {"actor": rules[f"{actor}s"], "rows": tuple(each.rows for each in rules.values())}
-        data = self.buffers | rules | views
+        data = self.buffers | rules | views | {"address": self._block.ctypes.data}
         native.fill_block(self._block.ctypes.data, (*(data[name] for name in fields.DATA), *addresses))
 
     def fill_at_random(self) -> None:

@@ -5,51 +5,18 @@ import math
 from tmcore import Array, Floats
 from tmcore_xcsf.chance import below
 from tmcore_xcsf.compiling import entry, helper
-from tmcore_xcsf.engine.deletion import delete_excess
-from tmcore_xcsf.engine.evolution import evolve
 from tmcore_xcsf.engine.fields import READING
-from tmcore_xcsf.engine.matching import cover, match, predict_actions
-from tmcore_xcsf.engine.native import Engine, engine_at
+from tmcore_xcsf.engine.matching import match, predict_actions
+from tmcore_xcsf.engine.native import Engine, call, engine_at
 from tmcore_xcsf.engine.storage import forget
-from tmcore_xcsf.engine.subsumption import subsume_set
-from tmcore_xcsf.engine.updating import update_set
 from tmcore_xcsf.lanes import index
 
-_COVER_ROUNDS = 100
 CHOOSE = -1
 
 
 @helper
 def _set_training(e: Engine, training: bool) -> None:
     e.conditions.trial.training = e.actions.trial.training = e.predictions.trial.training = training
-
-
-@helper
-def _form_match_set(e: Engine, x: Floats) -> None:
-    side, hits = e.clock.side, e.hits
-    match(e, side, x)
-    members = e.sets[side]
-    for i in range(e.sizes[side]):
-        hits[members[i]] += 1.0
-    e.clock.seen += 1
-    for _ in range(_COVER_ROUNDS):
-        if not cover(e, side):
-            break
-        delete_excess(e)
-    e.clock.matched_sum += e.sizes[side]
-    e.clock.matches += 1
-
-
-@helper
-def _learn(e: Engine, side: int, explore: bool) -> None:
-    if e.sizes[side] > 0:
-        update_set(e, side)
-        if e.settings.set_subsumption:
-            subsume_set(e, side)
-            delete_excess(e)
-    if explore:
-        evolve(e, side)
-        delete_excess(e)
 
 
 @entry
@@ -60,8 +27,8 @@ def fit_rows(address: int, x: Floats, y: Floats) -> int:
     for row in range(len(x)):
         for k in range(y.shape[1]):
             e.target[k] = y[row, k]
-        _form_match_set(e, x[row])
-        _learn(e, e.clock.side, True)
+        call(e.form_match_set, (e.address, x[row]))
+        call(e.learn_set, (e.address, e.clock.side, True))
         if e.clock.too_narrow:
             return row + 1
     return len(x)
@@ -89,7 +56,7 @@ def _reinforce(e: Engine, side: int, payoff: float, explore: bool) -> None:
             rule = members[i]
             rows[rule, column], past[rule, side, column] = past[rule, side, column], rows[rule, column]
     e.target[0] = payoff
-    _learn(e, side, explore)
+    call(e.learn_set, (e.address, side, explore))
     for column in range(past.shape[2]):
         for i in range(e.sizes[side]):
             rows[members[i], column] = past[members[i], side, column]
@@ -119,7 +86,7 @@ def decide(address: int, x: Floats, explore: bool, action: int) -> int:
     if not clock.has_previous:
         e.sizes[1 - side] = 0
         forget(e, 0, clock.count)
-    _form_match_set(e, x)
+    call(e.form_match_set, (e.address, x))
     members, actions, kept = e.sets[side], e.action, 0
     for column in range(e.past.shape[2]):
         for i in range(e.sizes[side]):

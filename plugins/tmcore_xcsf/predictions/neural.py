@@ -25,8 +25,7 @@ class NeuralPredictionSettings(NetworkSettings):
 
 
 @inlined
-def _run(rules: Rules, rule: int, out: Floats) -> None:
-    forward(rules, rule)
+def _copy_outputs(rules: Rules, out: Floats) -> None:
     for k in range(len(out)):
         out[k] = rules.scratch[network_of(rules.params, 0).out + k]
 
@@ -44,12 +43,14 @@ class NeuralPrediction(NetworkPart[NeuralPredictionSettings], Prediction[NeuralP
     def compute(rules: Rules, chosen: Slots, x: Floats, out: Floats) -> None:
         load_input(rules, x)
         for i in range(len(chosen)):
-            _run(rules, index(chosen[i]), out[i])
+            forward(rules, index(chosen[i]))
+            _copy_outputs(rules, out[i])
 
     @staticmethod
     @entry
     def update(rules: Rules, chosen: Slots, x: Floats, y: Floats, rates: Floats, out: Floats) -> None:
         load_input(rules, x)
         for i in range(len(chosen)):
-            _run(rules, index(chosen[i]), out[i])
+            forward(rules, index(chosen[i]))
+            _copy_outputs(rules, out[i])
             backward(rules, index(chosen[i]), y, index(chosen[min(i + 1, len(chosen) - 1)]))
