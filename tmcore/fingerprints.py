@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from tmcore.arrays import Array, Rows
+from tmcore.arrays import Array, Rows, State
 from tmcore.errors import DataError
 from tmcore.rows import blocks, is_numeric
 
@@ -28,25 +30,50 @@ class Fingerprint:
 
     Empty for data with few distinct rows, where new data would repeat them anyway.
     """
+    columns: frozenset[str]
+    """For a table, a digest of each column that varies, with the labels."""
 
     @classmethod
-    def of(cls, x: Rows, y: Array) -> "Fingerprint":
-        rows = _row_hashes(x)
-        labels = np.unique(y, return_inverse=True)[1].astype("<i8")
-        distinct, sketch = np.unique(rows), b""
-        if len(distinct) >= max(_FEWEST_DISTINCT, _DISTINCT_SHARE * len(rows)):
-            sketch = bytes(
-                int(distinct[(distinct * factor).argmin()]) & 255 for factor in _factors(SKETCH_BYTES)
-            )
-        return cls(hashlib.sha256(rows.astype("<u8").tobytes() + labels.tobytes()).hexdigest(), sketch)
+    def of(cls, x: Rows, y: Array) -> Self:
+        labels = pd.factorize(y.ravel())[0].astype("<i8").tobytes()
 
-    def overlaps(self, other: "Fingerprint") -> bool:
+        def digest(hashes: Array) -> str:
+            return hashlib.sha256(hashes.astype("<u8").tobytes() + labels).hexdigest()[:32]
+
+        columns = set()
+        if (rows := _whole_row_hashes(x)) is None:
+            rows = np.zeros(len(x), np.uint64)
+            for cells in _column_hashes(x):
+                rows = _mixed(rows + cells)
+                if (cells != cells[0]).any():
+                    columns.add(digest(cells))
+        return cls(digest(rows), _sketch(rows), frozenset(columns))
+
+    def same_rows(self, other: Self) -> bool:
+        """True also of a table in which a few columns were added, removed or spelt otherwise."""
+        fewer = min(len(self.columns), len(other.columns))
+        return self.digest == other.digest or len(self.columns & other.columns) > fewer / 2
+
+    def overlaps(self, other: Self) -> bool:
         """Whether the two share about a fifth or more of all their examples."""
-        if self.digest == other.digest:
-            return True
-        return (
-            sum(a == b for a, b in zip(self.sketch, other.sketch, strict=False)) >= _NEAR_COPY * SKETCH_BYTES
+        alike = sum(a == b for a, b in zip(self.sketch, other.sketch, strict=False))
+        return self.same_rows(other) or alike >= _NEAR_COPY * SKETCH_BYTES
+
+    def record(self) -> State:
+        return {"digest": self.digest, "sketch": self.sketch.hex(), "columns": sorted(self.columns)}
+
+    @classmethod
+    def restore(cls, record: State) -> Self:
+        return cls(
+            str(record["digest"]), bytes.fromhex(record["sketch"]), frozenset(map(str, record["columns"]))
         )
+
+
+def _sketch(rows: Array) -> bytes:
+    distinct = np.unique(rows)
+    if len(distinct) < max(_FEWEST_DISTINCT, _DISTINCT_SHARE * len(rows)):
+        return b""
+    return bytes(int(distinct[(distinct * factor).argmin()]) & 255 for factor in _factors(SKETCH_BYTES))
 
 
 def _factors(count: int) -> Array:
@@ -61,20 +88,22 @@ def _mixed(words: Array) -> Array:
     return np.asarray(words ^ words >> np.uint64(31))
 
 
-def _row_hashes(x: Rows) -> Array:
+def _whole_row_hashes(x: Rows) -> Array | None:
     if is_numeric(x):
         factors = _factors(x[0].size)
         return np.concatenate([_number_hashes(x[block], factors) for block in blocks(x)])
     if isinstance(x, np.ndarray) and isinstance(x.flat[0], os.PathLike | np.ndarray):
         return np.array([int.from_bytes(_content_digest(item)[:8], "little") for item in x], np.uint64)
+    return None
+
+
+def _column_hashes(x: Rows) -> Iterator[Array]:
     table = x if isinstance(x, pd.DataFrame) else pd.DataFrame(x.reshape(len(x), -1))
-    hashes = np.zeros(len(x), np.uint64)
     for name, column in sorted(table.items(), key=lambda item: str(item[0]).casefold()):
         try:
-            hashes = _mixed(hashes) + _cell_hashes(column)
+            yield _cell_hashes(column)
         except (TypeError, UnicodeDecodeError) as error:
             raise DataError(f"Each cell of '{name}' should be a number, a date or a text: {error}.") from None
-    return _mixed(hashes)
 
 
 def _cell_hashes(column: pd.Series) -> Array:
