@@ -24,7 +24,7 @@ ALL_PEERS = ("tmu", "pyTsetlinMachine", "green_tsetlin")
 # The training rows, the test rows and the peers. The peers' time sets these sizes.
 RACES = {
     FASHION_CONVOLUTION: (2000, 512, ALL_PEERS),
-    THERMOMETERS: (1000, 256, ("tmu",)),
+    THERMOMETERS: (2000, 256, ("tmu",)),
     FASHION_FLAT: (2000, 1000, ALL_PEERS),
     HOG: (2000, 1000, ("tmu",)),
 }
@@ -77,11 +77,11 @@ def trained():
     heading(text + " They predict, then train on.", *RACE_COLUMNS, "Rows")
     for task, (rows, test_rows, _) in RACES.items():
         ours = run("tmcore", task.settings, task.examples(5000, test_rows), state=trained_state(task))
-        theirs = run("tmu", task.settings, task.examples(rows // 2, test_rows), state=trained_state(task))
+        theirs = run("tmu", task.settings, task.examples(rows // 4, test_rows), state=trained_state(task))
         if (ours["sums"], ours["accuracy"]) != (theirs["sums"], theirs["accuracy"]):
             raise SystemExit(f"{task.name}: tmu's class sums differ from tmcore's.")
         race_row(task, "tmcore", ours, ours, 5000)
-        race_row(task, "tmu", theirs, ours, rows // 2)
+        race_row(task, "tmu", theirs, ours, rows // 4)
 
 
 def threads():

@@ -73,6 +73,7 @@ def either_way(request, monkeypatch):
     """Batches are for many examples, but the twin has time only for a few."""
     if request.param == "in batches":
         monkeypatch.setattr(lookahead, "_FEW_VISITS", 1)
+        monkeypatch.setattr(lookahead, "_USEFUL_CORE", 0)
         monkeypatch.setattr(prediction, "_FEW_IMAGES", 1)
 
 
@@ -95,8 +96,9 @@ def test_training_equals_its_twin_on_awkward_shapes(shape, patch, either_way):
     ],
     ids=str,
 )
-def test_training_equals_its_twin_over_many_steps(shape, patch, changes):
+def test_training_equals_its_twin_over_many_steps(shape, patch, changes, monkeypatch):
     feedback = Feedback(T=30, s=4.0, max_literals=8, boost=True, weighted=True, regression=False)
+    monkeypatch.setattr(lookahead, "_USEFUL_CORE", 0)
     goals = np.arange(31) if "regression" in changes else [30, -30]
     assert_trains_like_its_twin(shape, patch, feedback._replace(**changes), 10, 500, goals)
 

@@ -9,9 +9,6 @@ from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels import matching, patches
 from tmcore_tsetlin.kernels.batch_prediction import BATCH
 from tmcore_tsetlin.kernels.feedback import (
-    IA,
-    IB,
-    II,
     Choices,
     choose,
     forgetting_noise,
@@ -45,7 +42,7 @@ from tmcore_tsetlin.training import DONE, STOP, Feedback, Visits
 
 _SORT_EVERY = 8
 _KINDS = 32
-_NO_FEEDBACK = -1
+_NO_FEEDBACK, _IA, _IB, _II = range(4)
 
 
 class Work(NamedTuple):
@@ -130,15 +127,15 @@ def _relist(grid: Grid, work: Work, forecast: Forecast, clause: int) -> None:
     for spare in range(3):
         put(work.draft, length + spare, item(work.draft, 0))
     start = clause * SHORT if length <= SHORT else len(work.sizes) * SHORT + clause * 64 * grid.row_word
-    for first in range(0, length, SHORT):
-        short_loop()
-        store(work.offsets, start + first, load(work.draft, first, SHORT))
     put(work.outlines, clause * OUTLINE + matching.START, start)
     put(work.outlines, clause * OUTLINE + matching.STOP, start + length)
     set_rectangle(grid, work.masks, work.outlines, clause)
     put(work.touched, clause, item(work.outlines, clause * OUTLINE + matching.ZONES))
     put(work.kinds, clause, min(_KINDS - 1, (length + 3) >> 2))
     check_core(forecast, work.automata, clause)
+    for first in range(0, length, SHORT):  # last, when the draft's stores have landed
+        short_loop()
+        store(work.offsets, start + first, load(work.draft, first, SHORT))
 
 
 @inline
@@ -214,11 +211,11 @@ def _update(
         here = clause * grid.words + word
         states = load(work.automata, 64 * here, 64)
         forgets = load(work.noise, circle + (((draw & 0xFFFFFF) + 64 * word) & (circle - 65)), 64)
-        if kind == IB:
+        if kind == _IB:
             states = lowered(states, forgets)
-        elif kind == IA:
+        elif kind == _IA:
             states = recognised(states, literal_lanes(word_at(work.features, at + 4 * word)), forgets, boost)
-        elif kind == II:
+        elif kind == _II:
             states = rejected(states, literal_lanes(word_at(work.features, at + 4 * word)))
         store(work.automata, 64 * here, states)
         included = top_bits(states) & item(work.real, word)
@@ -278,13 +275,13 @@ def _train(
             _copy_patch(grid, image, row, column, work.features, k * stride)
         for k in range(matched):
             clause, following = item(choices.matched, k), item(choices.matched, k + 2)
-            kind = IA if (item(weights, clause) > 0) == rise else II
+            kind = _IA if (item(weights, clause) > 0) == rise else _II
             if _update(
                 grid, work, clause, following, kind, k * stride, feedback.boost, scrambled(key + clause)
             ):
                 _relist(grid, work, forecast, clause)
         for k in range(forgetful):
             clause, following = item(choices.forgetful, k), item(choices.forgetful, k + 4)
-            if _update(grid, work, clause, following, IB, 0, False, scrambled(key + clause)):
+            if _update(grid, work, clause, following, _IB, 0, False, scrambled(key + clause)):
                 _relist(grid, work, forecast, clause)
         control[DONE] += 1

@@ -14,8 +14,6 @@ from tmcore_tsetlin.kernels.simd import load, lowered, raised, top_bits
 from tmcore_tsetlin.kernels.words import inline, item, low_bits, lowest_bit, put, without_lowest
 from tmcore_tsetlin.training import MAX_WEIGHT, Feedback
 
-IA, IB, II = range(3)
-"""The types of feedback."""
 NOISE_STEPS = 64
 _LANE_NUMBERS = np.arange(64, dtype=np.uint32)
 

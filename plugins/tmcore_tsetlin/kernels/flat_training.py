@@ -14,9 +14,6 @@ from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.batch_prediction import cells_of
 from tmcore_tsetlin.kernels.feedback import (
-    IA,
-    IB,
-    II,
     NOISE_STEPS,
     Choices,
     choose,
@@ -174,7 +171,9 @@ def _evaluate(work: Work, clause: int, examples: int) -> None:
                 examples &= item(work.table, item(work.listed_slots, place))
                 place += 1
     else:
-        for slot in range(0, slots, 64):
+        for step in range(0, slots, 64):
+            slot = step + (slots >> 1 & -64)  # from the middle on, since the edges of images say little
+            slot -= slots if slot >= slots else 0
             included = top_bits(load(work.automata, clause * slots + slot, 64)) & item(work.real, slot >> 6)
             while included:
                 examples &= item(work.table, slot + lowest_bit(included))
@@ -227,14 +226,39 @@ def _forget(work: Work, clause: int, draw: int) -> bool:
     return bool(size != before)
 
 
+@inline
+def _list_afresh(work: Work, clause: int) -> None:
+    """For a clause that has no list."""
+    count, slots = 0, work.automata.shape[1]
+    for slot in range(0, slots, 64):
+        count = _note(work, slot, load(work.automata, clause * slots + slot, 64), count)
+    _enlist(work, clause, count)
+
+
 @apart
-def _sweep(
-    work: Work, clause: int, following: int, example: Array, kind: int, boost: bool, draw: int
+def _forget_unlisted(work: Work, clause: int, following: int, draw: int) -> None:
+    """Type Ib feedback to a clause that is too long for a list."""
+    size, slots = 0, work.automata.shape[1]
+    for slot in range(0, slots, 64):
+        prefetch(work.automata, following * slots + slot)
+        forgets = load(work.noise, _noise_at(work, 1, (draw >> 32) + slot), 64)
+        states = lowered(load(work.automata, clause * slots + slot, 64), forgets)
+        store(work.automata, clause * slots + slot, states)
+        size += popcount(top_bits(states) & item(work.real, slot >> 6))
+    if size > work.longest:
+        put(work.sizes, clause, size)
+    else:
+        _list_afresh(work, clause)
+
+
+@apart
+def _match(
+    work: Work, clause: int, following: int, example: Array, type_one: bool, boost: bool, draw: int
 ) -> bool:
-    """Give feedback to all of a clause's automata, with the steps owed. Returns whether its literals changed."""
+    """Type Ia or Type II feedback, with the steps that are owed. Returns whether its literals changed."""
     owed, before, slots = item(work.owed, clause), item(work.sizes, clause), work.automata.shape[1]
     origin = item(work.origins, clause) if owed else (draw >> 32) & 0xFFFFFF
-    for first in range(0, _listed(work, clause) if kind == IA else 0, 64):  # it fires, so these literals hold
+    for first in range(0, _listed(work, clause) if type_one else 0, 64):  # it fires, so these literals hold
         start = _place(work, clause, first)
         forgets = load(work.noise, _noise_at(work, 1, (draw & 0xFFFFFF) + first), 64)
         states = load(work.listed_states, start, 64)
@@ -243,16 +267,13 @@ def _sweep(
     for slot in range(0, slots, 64):
         prefetch(work.automata, following * slots + slot)
         states = load(work.automata, clause * slots + slot, 64)
-        if kind == IB:
-            states = lowered(states, load(work.noise, _noise_at(work, 1, origin + slot), 64))
+        true = literal_lanes(word_at(example, slot >> 4))
+        due = load(work.noise, _noise_at(work, owed, origin + slot), 64)
+        if type_one:
+            forgets = load(work.noise, _noise_at(work, owed + 1, origin + slot), 64) - due
+            states = recognised(lowered(states, due), true, forgets, boost)
         else:
-            true = literal_lanes(word_at(example, slot >> 4))
-            due = load(work.noise, _noise_at(work, owed, origin + slot), 64)
-            if kind == IA:
-                forgets = load(work.noise, _noise_at(work, owed + 1, origin + slot), 64) - due
-                states = recognised(lowered(states, due), true, forgets, boost)
-            else:
-                states = rejected(lowered(states, due), true)
+            states = rejected(lowered(states, due), true)
         store(work.automata, clause * slots + slot, states)
         count = _note(work, slot, states, count)
     put(work.owed, clause, 0)
@@ -270,12 +291,9 @@ def _train(
     visits: Visits,
     control: Array,
 ) -> None:
-    clauses, slots = work.automata.shape
+    clauses = len(work.automata)
     for clause in range(clauses):
-        count = 0
-        for slot in range(0, slots, 64):
-            count = _note(work, slot, load(work.automata, clause * slots + slot, 64), count)
-        _enlist(work, clause, count)
+        _list_afresh(work, clause)
 
     for visit in range(len(visits.rows)):
         if control[STOP]:
@@ -291,19 +309,18 @@ def _train(
         for clause in range(clauses):
             put(choices.fired, clause, -((item(work.outputs, clause) >> lane) & 1))
         rise, matched, forgetful = choose(feedback, key, visits.goals[visit], weights, choices)
-        sweeps = matched
         for k in range(forgetful):
             clause = item(choices.forgetful, k)
             if item(work.sizes, clause) > work.longest:
-                put(choices.matched, sweeps, clause)
-                sweeps += 1
-            elif _forget(work, clause, scrambled(key + clause)):
-                _evaluate(work, clause, ahead)
+                _forget_unlisted(work, clause, item(choices.forgetful, k + 1), scrambled(key + clause))
+            elif not _forget(work, clause, scrambled(key + clause)):
+                continue
+            _evaluate(work, clause, ahead)
         example = rows[visits.rows[visit]]
-        for k in range(sweeps):
-            clause, following = item(choices.matched, k), item(choices.matched, min(k + 1, sweeps - 1))
-            kind = IB if k >= matched else IA if (item(weights, clause) > 0) == rise else II
-            if _sweep(work, clause, following, example, kind, feedback.boost, scrambled(key + clause)):
+        for k in range(matched):
+            clause, following = item(choices.matched, k), item(choices.matched, min(k + 1, matched - 1))
+            type_one = (item(weights, clause) > 0) == rise
+            if _match(work, clause, following, example, type_one, feedback.boost, scrambled(key + clause)):
                 _evaluate(work, clause, ahead)
         control[DONE] += 1
 

@@ -19,6 +19,8 @@ from tmcore_tsetlin.kernels.simd import load, lowered, store, top_bits
 from tmcore_tsetlin.kernels.words import entry, inline, item, popcount, put, short_loop
 from tmcore_tsetlin.layout import Layout
 
+_USEFUL_CORE = 3
+"""Unless half the cores have this many literals, as in a young machine, a batch rules out too little."""
 _FEW_VISITS = 100
 """Fewer do not repay a batch."""
 
@@ -53,6 +55,8 @@ class Lookahead:
             return forecast
         cells, outlines = cells_of(layout), new_outlines(clauses, layout.slots)
         _find_cores(grid, self._automata, layout.real, self._implied, self._margin, forecast.cores, outlines)
+        if np.count_nonzero(outlines[:, STOP] >= _USEFUL_CORE) < clauses / 2:
+            return forecast
         order = np.argsort(outlines[:, STOP].astype(np.uint8) + 1 >> 1, kind="stable")
         bounds, slots = list_slots(forecast.cores[order, : grid.row_word])
         outlines = outlines[order]
