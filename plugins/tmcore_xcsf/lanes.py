@@ -13,7 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from tmcore_xcsf.compiling import primitive
+from tmcore import Floats
+from tmcore_xcsf.compiling import inlined, primitive
 
 LANES = 4
 _INT = ir.IntType(32)
@@ -156,3 +157,11 @@ def index(_: Any, value: Any) -> Any:
         return whole
 
     return types.int64(value), emit
+
+
+@inlined
+def add_scaled(target: Floats, at: int, factor: float, source: Floats, start: int, count: int) -> None:
+    lane = 0
+    while lane < count:
+        store(target, at + lane, load(target, at + lane) + factor * load(source, start + lane))
+        lane += LANES

@@ -5,7 +5,7 @@ from typing import Any
 from tmcore import Floats, Rules
 from tmcore_xcsf.chance import clip
 from tmcore_xcsf.compiling import helper, inlined
-from tmcore_xcsf.lanes import LANES, index, load, prefetch, spread, store, where
+from tmcore_xcsf.lanes import LANES, add_scaled, index, load, prefetch, spread, store, where
 from tmcore_xcsf.networks.activations import activate, slope
 from tmcore_xcsf.networks.forward import (
     CANDIDATE,
@@ -45,20 +45,12 @@ def _lstm_deltas(scratch: Floats, deltas: Floats, stage: Any, units: int, functi
 
 
 @inlined
-def _add_scaled(target: Floats, at: int, factor: float, source: Floats, start: int, count: int) -> None:
-    lane = 0
-    while lane < count:
-        store(target, at + lane, load(target, at + lane) + factor * load(source, start + lane))
-        lane += LANES
-
-
-@inlined
 def _step(row: Floats, at: int, scratch: Floats, stage: Any, delta: float, eta: float, ahead: int) -> None:
     """Add the last gradient to one neuron's velocities, and move its weights."""
     stride, patch, decay, momentum = stride_of(stage.columns), stage.patch, stage.decay, stage.momentum
     high, low, drift, lane = spread(stage.limit), spread(-stage.limit), stage.drift, 0
     if decay:
-        _add_scaled(row, at + stride, -decay, row, at, stride)
+        add_scaled(row, at + stride, -decay, row, at, stride)
     while lane < stride:
         prefetch(row, ahead + at + 2 * lane)
         weight = load(row, at + lane)
@@ -95,13 +87,13 @@ def _train(
         for neuron in range(neurons):
             delta = deltas[index(stage.sums + neuron * positions + position)]
             if hand_back:
-                _add_scaled(deltas, patch, delta, row, at, stride)
+                add_scaled(deltas, patch, delta, row, at, stride)
             if stage.trains:
                 row[index(at + bias + 1)] += delta
                 if position == positions - 1:
                     _step(row, at, scratch, stage, delta, eta, ahead)
                 else:
-                    _add_scaled(row, at + stride, delta, scratch, patch, stride)
+                    add_scaled(row, at + stride, delta, scratch, patch, stride)
             at += bias + LANES
         for channel in range(stage.channels if hand_back and patch != stage.source else 0):
             for cell in range(stage.window):

@@ -8,13 +8,12 @@ from pydantic import Field
 from tmcore import Floats, Layout, Rules, Slots, Space
 from tmcore_xcsf.chance import adapt_log_normal, clip, new_rate, normal, uniform
 from tmcore_xcsf.compiling import entry
-from tmcore_xcsf.lanes import index, padded
+from tmcore_xcsf.lanes import add_scaled, index, padded
 from tmcore_xcsf.predictions.polynomial import (
     OWN_PARAMS,
     STRIDE,
     Polynomial,
     PolynomialSettings,
-    add_scaled,
     dot,
     load_features,
     start_weights,

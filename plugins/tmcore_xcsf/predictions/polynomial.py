@@ -12,7 +12,7 @@ from pydantic import Field
 
 from tmcore import Floats, Prediction, Rules, Settings, Slots, Space, Units
 from tmcore_xcsf.compiling import entry, helper, inlined
-from tmcore_xcsf.lanes import LANES, index, load, padded, store, total
+from tmcore_xcsf.lanes import LANES, index, load, padded, total
 from tmcore_xcsf.rule_fields import numbers
 
 X0, FEATURES, STRIDE, OUTPUTS, OWN_PARAMS = range(5)
@@ -45,14 +45,6 @@ def dot(rows: Floats, at: int, scratch: Floats, start: int, stride: int) -> floa
     while lane < stride:
         summed, lane = summed + load(rows, at + lane) * load(scratch, start + lane), lane + LANES
     return float(total(summed))
-
-
-@inlined
-def add_scaled(rows: Floats, at: int, factor: float, scratch: Floats, start: int, stride: int) -> None:
-    lane = 0
-    while lane < stride:
-        store(rows, at + lane, load(rows, at + lane) + factor * load(scratch, start + lane))
-        lane += LANES
 
 
 @helper

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tmcore import Floats, Layout, Rules, Slots, Space
 from tmcore_xcsf.compiling import entry, helper
-from tmcore_xcsf.lanes import LANES, index, load, padded, spread, store, total
+from tmcore_xcsf.lanes import LANES, add_scaled, index, load, padded, spread, store, total
 from tmcore_xcsf.predictions.polynomial import (
     FEATURES,
     OUTPUTS,
@@ -14,7 +14,6 @@ from tmcore_xcsf.predictions.polynomial import (
     STRIDE,
     Polynomial,
     PolynomialSettings,
-    add_scaled,
     dot,
     load_features,
     start_weights,
