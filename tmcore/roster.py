@@ -105,16 +105,13 @@ class Roster:
 
     def splits_of(self, data: Fingerprint, rows: int) -> list[Split]:
         """The splits of the members that were trained from this very data."""
-        splits = [member.split for member in self.members if member.split]
-        return [
-            split for split in splits if (split.fingerprint.digest, len(split.roles)) == (data.digest, rows)
-        ]
+        return [member.split for member in self.members if member.split and member.split.is_of(data, rows)]
 
     def trained_on(self, data: Fingerprint, rows: int) -> Bits:
         """The rows of this data that a member may have trained on: all, if it had an edited copy."""
         trained = np.zeros(rows, np.bool_)
         for split in (member.split for member in self.members):
-            if split and (split.fingerprint.digest, len(split.roles)) == (data.digest, rows):
+            if split and split.is_of(data, rows):
                 trained |= split.roles == Role.TRAIN
             elif split and split.fingerprint.overlaps(data):
                 trained[:] = True

@@ -31,6 +31,9 @@ class Split:
     def all_training(cls, x: Rows, y: Array) -> Self:
         return cls(Fingerprint.of(x, y), np.full(len(y), Role.TRAIN, np.uint8))
 
+    def is_of(self, data: Fingerprint, rows: int) -> bool:
+        return len(self.roles) == rows and self.fingerprint.same_rows(data)
+
     def rows(self, role: Role) -> Array:
         return np.flatnonzero(self.roles == role)
 
@@ -44,18 +47,14 @@ class Split:
         return type(self)(self.fingerprint, np.full_like(self.roles, Role.TRAIN))
 
     def record(self) -> State:
-        return {
-            "digest": self.fingerprint.digest,
-            "sketch": self.fingerprint.sketch.hex(),
-            "roles": self.roles,
-        }
+        return {"fingerprint": self.fingerprint.record(), "roles": self.roles}
 
     @classmethod
     def restore(cls, record: State) -> Self:
         roles = record["roles"]
         if roles.dtype != np.uint8 or roles.ndim != 1 or roles.max() > max(Role):
             raise ValueError("the record of held-out rows is wrong")
-        return cls(Fingerprint(str(record["digest"]), bytes.fromhex(record["sketch"])), roles)
+        return cls(Fingerprint.restore(record["fingerprint"]), roles)
 
 
 def _strata(y: Array, task: Task) -> Array:

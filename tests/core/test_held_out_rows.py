@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import tmcore
 from tests.toys import blobs, member, team
+from tmcore.evaluation import select_rows
 from tmcore.experiments import cross_validate, train_and_hold_out
 from tmcore.splits import Role, fold_numbers, set_aside
 
@@ -86,6 +88,22 @@ def test_an_edited_copy_of_the_training_data_is_never_taken_for_unseen(edit):
             tmcore.evaluate(model, edited, "test")
     with pytest.raises(tmcore.DataError, match="same rows"):
         train_and_hold_out(team(), DATA, edited)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda t: t.assign(note="x" + t.index.astype(str)),
+        lambda t: t.drop(columns="c"),
+        lambda t: t.assign(a=-t.a),
+    ],
+)
+def test_a_table_keeps_its_held_out_rows_when_a_few_columns_change(edit):
+    fitted, table = team(), pd.DataFrame(X, columns=list("abcdefgh"))
+    held = train_and_hold_out(fitted, tmcore.Dataset(table, Y))
+    assert select_rows(fitted.roster, tmcore.Dataset(edit(table), Y)).x.index.equals(held.x.index)
+    other = table.assign(**{name: -table[name] for name in "abcd"})
+    assert len(select_rows(fitted.roster, tmcore.Dataset(other, Y)).y) == 150
 
 
 def test_new_draws_of_a_few_distinct_rows_are_not_a_copy():

@@ -1,5 +1,6 @@
 # Balance a pole for 500 steps. Needs Gymnasium.
 name: cartpole
+description: An XCSF agent that balances Gymnasium's CartPole-v1.
 task: reinforcement
 data: CartPole-v1
 episodes: 20000

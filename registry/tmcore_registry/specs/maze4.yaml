@@ -1,5 +1,6 @@
 # Lanzi's Maze 4. The shortest way to the food is 3.5 steps on average.
 name: maze4
+description: An XCSF agent that finds the shortest paths in Maze 4.
 task: reinforcement
 data: maze4
 episodes: 6000
