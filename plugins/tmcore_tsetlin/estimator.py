@@ -69,6 +69,11 @@ class TsetlinLearner(SupervisedLearner[S]):
         """The clauses that include a literal, class by class. The others never fire in prediction."""
         return read_rules(self._fitted(), self._vote_values())
 
+    def rule_columns(self) -> Array:
+        machine = self._fitted()
+        counts = [(machine.layout.to_plain(bank).max(axis=1) >= 128).sum() for bank in machine.automata]
+        return np.repeat(np.arange(machine.banks), counts)
+
     def rule_outputs(self, x: Any) -> Bits:
         return self._fitted().outputs(self._rows(x), self.n_jobs)
 
