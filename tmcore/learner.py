@@ -102,6 +102,9 @@ class SupervisedLearner(Learner[S], RuleReading):
         """A chunk of encoded examples in the form that the team keeps between epochs. Works before fitting."""
         return x
 
+    def check_batch(self, x: Array | Packed, y: Array) -> None:
+        """Raise what ``partial_fit`` would raise for these values, so that a team can refuse them whole."""
+
     def fit_epoch(self, x: Array | Packed, y: Array, classes: Array | None) -> None:
         """One epoch of a team's ``fit``."""
         self.partial_fit(x, y, classes)

@@ -62,3 +62,15 @@ class RuleReading:
         A rule with no window has one row and one column.
         """
         raise NotImplementedError(f"{type(self).__name__} has no rules")
+
+    def described_rules(
+        self, features: Sequence[str], outputs: Sequence[str], count: int
+    ) -> list[tuple[str, float]]:
+        """For rules that ``Rule`` cannot hold: the best few in words, each with its coverage."""
+        return []
+
+    def described_votes(
+        self, example: Array, features: Sequence[str], outputs: Sequence[str]
+    ) -> list[tuple[str, Floats]]:
+        """For such rules: those that hold on one encoded example, each with its part of every class sum."""
+        return []

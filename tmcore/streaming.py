@@ -43,14 +43,12 @@ def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
             "Give every class as classes= in the first call of partial_fit."
         )
     truth = roster.truth(y[rows])
-    encoded = [member.encode(member.check_input(batch), threads) for member in roster.members]
+    lessons = [(member, *_lesson(roster, member, batch, truth, threads)) for member in roster.members]
     roster.calibration = roster.history = None
-    for member, examples in zip(roster.members, encoded, strict=True):
+    for member, examples, targets in lessons:
         member.key, member.tally, member.split = "", None, split or (member.split and member.split.spent())
-        if roster.classes is None or member.classes is None:
-            _learn(member, examples, truth.reshape(len(truth), *member.target_shape))
-        elif (own := class_indices(roster.classes[truth], member.classes)).max() >= 0:
-            _learn(member, take(examples, np.flatnonzero(own >= 0)), own[own >= 0])
+        if len(targets):
+            _learn(member, examples, targets)
     if split:
         fit_on_validation_rows(roster, x, y, split, threads)
 
@@ -63,6 +61,20 @@ def _known_split(roster: Roster, x: Rows, y: Array) -> Split | None:
         return None
     used = roster.trained_on(data, len(y)) | (splits[0].roles != Role.VALIDATION)
     return splits[0].with_role(np.flatnonzero(used), Role.TRAIN)
+
+
+def _lesson(roster: Roster, member: Member, x: Rows, truth: Array, threads: int) -> tuple[Encoded, Array]:
+    """The encoded rows whose classes the member knows, and their targets, once it has checked them."""
+    encoded = member.encode(member.check_input(x), threads)
+    if roster.classes is None or member.classes is None:
+        targets = truth.reshape(len(truth), *member.target_shape)
+    else:
+        own = class_indices(roster.classes[truth], member.classes)
+        encoded, targets = take(encoded, np.flatnonzero(own >= 0)), own[own >= 0]
+    if len(targets):
+        with blaming(member.name):
+            member.learner.check_batch(encoded, targets)
+    return encoded, targets
 
 
 def _learn(member: Member, encoded: Encoded, y: Array) -> None:

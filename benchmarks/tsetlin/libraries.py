@@ -13,7 +13,9 @@ class Tmcore:
         self.model.set_params(epochs=epochs).fit(x, y)
 
     def adopt(self, state, x, y):
-        self.model.set_state({**state, "example_shape": x.shape[1:], "seed": 42, "passes": 0})
+        self.model.set_state(
+            {**state, "example_shape": x.shape[1:], "feature_names": None, "seed": 42, "passes": 0}
+        )
 
     def go_on(self, x, y):
         self.model.partial_fit(x, y)

@@ -39,13 +39,15 @@ class TsetlinClassifier(ClassifierMixin, TsetlinLearner[ClassifierSettings]):  #
         return sums[:, 1] - sums[:, 0] if sums.shape[1] == 2 else sums
 
     def get_state(self) -> State:
-        return {**self._fitted().get_state(), "classes": self.classes_.copy()}
+        return {**self._machine_state(), "classes": self.classes_.copy()}
 
     def set_state(self, state: State) -> None:
         settings, classes = self.settings, label_array(state.get("classes"), "'classes'")
         if len(classes) == 0 or not np.array_equal(classes, np.unique(classes)):
             raise ValueError("'classes' should be sorted labels, none repeated")
-        self._machine = Machine.from_state(state, settings.patch_shape, len(classes), settings.clauses)
+        self._take_machine(
+            Machine.from_state(state, settings.patch_shape, len(classes), settings.clauses), state
+        )
         self.classes_ = classes
 
     def _learn(self, x: Any, y: Any, classes: Any, *, afresh: bool) -> None:

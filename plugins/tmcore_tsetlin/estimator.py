@@ -14,6 +14,7 @@ from tmcore import (
     Packed,
     Rule,
     SpecError,
+    State,
     SupervisedLearner,
     require_memory,
     thread_count,
@@ -126,6 +127,20 @@ class TsetlinLearner(SupervisedLearner[S]):
         self.__dict__.pop("feature_names_in_", None)
         if (names := _column_names(x)) is not None:
             self.feature_names_in_ = names
+
+    def _machine_state(self) -> State:
+        self._check_unchanged(self.settings)  # the state is saved beside the settings, so they must agree
+        names = getattr(self, "feature_names_in_", None)
+        return {**self._fitted().get_state(), "feature_names": None if names is None else names.tolist()}
+
+    def _take_machine(self, machine: Machine, state: State) -> None:
+        names = state.get("feature_names", ())
+        if names is not None and np.shape(names) != machine.layout.example_shape[:1]:
+            raise ValueError("'feature_names' should have one name for each column")
+        self._machine = machine
+        self.__dict__.pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, object)
 
     def _check_unchanged(self, settings: S) -> None:
         machine = self._fitted()

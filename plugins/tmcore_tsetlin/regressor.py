@@ -40,7 +40,7 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
         self._learn(x, y, None, afresh=False, whole=True)
 
     def get_state(self) -> State:
-        return {**self._fitted().get_state(), "target_range": self.target_range_.copy()}
+        return {**self._machine_state(), "target_range": self.target_range_.copy()}
 
     def set_state(self, state: State) -> None:
         settings, outputs = self.settings, np.shape(state.get("target_range", ()))[1:2]
@@ -50,7 +50,8 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
         machine = Machine.from_state(state, settings.patch_shape, bounds.size // 2, settings.clauses)
         if machine.weights.min() < 1:
             raise ValueError("'weights' should be positive")
-        self._machine, self.target_range_, self._threshold = machine, bounds.copy(), settings.threshold
+        self._take_machine(machine, state)
+        self.target_range_, self._threshold = bounds.copy(), settings.threshold
 
     def _vote_values(self) -> Array:
         return _spans(self.target_range_) / self._threshold

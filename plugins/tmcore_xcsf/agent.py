@@ -183,6 +183,8 @@ class XCSFAgent(RuleLearner, Agent[AgentSettings]):
             )
         if not np.isin(actions, stepper.actions).all():
             raise DataError(f"The actions should be in {stepper.actions}.")
+        if next_observations is None and terminated is not None and not np.all(terminated):
+            raise DataError("A step that did not terminate needs its next observation.")
         if next_observations is not None:
             best = self.action_values(next_observations).max(axis=1)
             if np.shape(terminated) != payoffs.shape or best.shape != payoffs.shape:

@@ -173,7 +173,8 @@ def play_greedily(stepper: Stepper, environment: Any, seed: int, limit: int) -> 
             values[:] = -np.inf
             trials.predict_rows(address, stepper.checked(observation)[None], values)
             observation, reward, terminated, truncated, _ = environment.step(stepper.actions[values.argmax()])
-            total, steps, over = total + float(reward), steps + 1, terminated or truncated
+            total, steps = total + float(reward), steps + 1
+            over = terminated or (truncated and not isinstance(environment, World))  # there, `limit` rules
     tmcore.advance(0)
     excess = {"excess_steps": steps - start["shortest_path"]} if "shortest_path" in start else {}
     return {"return": total, "steps": steps} | excess

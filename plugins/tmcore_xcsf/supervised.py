@@ -14,6 +14,7 @@ from tmcore import Array, DataError, Floats, Space, State, SupervisedLearner, Un
 from tmcore_xcsf.callbacks import Callback
 from tmcore_xcsf.engine.trials import fit_rows
 from tmcore_xcsf.engine.updating import mean_loss
+from tmcore_xcsf.explaining import fittest_rules, matching_votes, named_space
 from tmcore_xcsf.learner import RuleLearner
 from tmcore_xcsf.model import Model
 from tmcore_xcsf.pacing import Pace
@@ -208,6 +209,10 @@ class SupervisedXCSF(RuleLearner, SupervisedLearner[S]):
         self._run_passes(training, len(training[0]))
         return self
 
+    def check_batch(self, x: Any, y: Array) -> None:
+        if self._model is not None:
+            self._pair(self._inputs(x), y, self._model.space, self._labels)
+
     def fit_epoch(self, x: Any, y: Array, classes: Array | None) -> None:
         training, _ = self._begin(x, y, classes, resume=True)
         trials, limit = _epoch_trials(len(y)), self.settings.trials
@@ -222,6 +227,18 @@ class SupervisedXCSF(RuleLearner, SupervisedLearner[S]):
 
     def class_sums(self, x: Any) -> Floats:
         return self._fitted().space.outputs.to_user(self._outputs(self._inputs(x)))
+
+    def described_rules(
+        self, features: Sequence[str], outputs: Sequence[str], count: int
+    ) -> list[tuple[str, float]]:
+        model = self._fitted()
+        return fittest_rules(model, named_space(model, features, outputs), count)
+
+    def described_votes(
+        self, example: Array, features: Sequence[str], outputs: Sequence[str]
+    ) -> list[tuple[str, Floats]]:
+        model = self._fitted()
+        return matching_votes(model, named_space(model, features, outputs), self._inputs(example[None])[0])
 
     @property
     def trials_(self) -> int:

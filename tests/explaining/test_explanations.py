@@ -7,6 +7,7 @@ import pytest
 import tmcore
 from tests.explaining.printed import holds, holds_somewhere
 from tmcore import Feature
+from tmcore.explaining.strongest import described_rules
 from tmcore.explaining.wording import Wording, conjunction
 
 MACHINE = {"type": "tsetlin", "clauses": 20, "T": 15, "s": 4, "weighted": True}
@@ -126,6 +127,19 @@ def test_coverage_and_precision_are_those_of_the_printed_rule(table_team, tmp_pa
             (covered.mean(), (y[covered] == rule.output).mean())
         )
     assert rules[0].text.startswith("wing > 20")
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_an_xcsf_members_matching_rules_add_up_to_its_sums(task):
+    x, y = birds(200, 0)
+    members = [{"encoder": "table-numbers", "learner": {"type": "xcsf", "pop_size": 100, "trials": 3000}}]
+    team = tmcore.Team(members, task=task, seed=1).fit(x, y if task == "classification" else x.wing * 2)
+    for explanation in team.explain(x[:5]):
+        [member] = explanation.members
+        totals = [sum(v.weight for v in member.votes if v.output == name) for name in explanation.outputs]
+        assert np.allclose(totals, member.class_sums)
+        assert not member.baseline.any()
+    assert all("wing" in rule.text and 0 < rule.coverage <= 1 for rule in described_rules(team.roster, 3))
 
 
 def test_stale_counts_are_never_shown():

@@ -12,6 +12,8 @@ import pytest
 import tmcore
 from tests.xcsf.helpers import assert_same, copies, cube, seeded, ternary_rule
 from tmcore import DataError
+from tmcore.experiments import train_and_hold_out
+from tmcore.storage.checkpoints import Checkpoints
 from tmcore_xcsf import XCSFAgent, XCSFClassifier, XCSFRegressor
 
 X = cube(200, 3) * [100, 1, 5] + [-20, 0, 7]
@@ -201,3 +203,43 @@ def test_a_teams_epochs_add_up_to_the_trials(trials):
     for _ in range(model.planned_epochs(len(X))):
         model.fit_epoch(X, Y, None)
     assert model.trials_ == trials
+
+
+@pytest.mark.parametrize("loss", ["log", "binary-log"])
+def test_a_negative_log_loss_can_be_saved(loss, tmp_path):
+    model = XCSFClassifier(loss=loss, pop_size=100, trials=5000, random_state=0).fit(X, X[:, 1] > 0.5)
+    tmcore.save(model, tmp_path / "model.tmc")
+    assert np.array_equal(tmcore.load(tmp_path / "model.tmc").class_sums(X), model.class_sums(X))
+
+
+def test_a_large_tree_can_be_imported():
+    nodes = ["+"] * 80 + [0.5] * 81
+    rules = [{"condition": {"nodes": nodes}}]
+    model = XCSFRegressor(condition="gp-tree", trials=0, pop_init=False, initial_rules=rules).fit(X, Y)
+    assert [rule["condition"]["nodes"] for rule in model.export_rules()["rules"]] == [nodes]
+
+
+def regression_team(epochs):
+    members = [
+        {"encoder": "thermometer", "learner": {"type": "tsetlin", "clauses": 20}},
+        {"encoder": "flatten", "learner": {"type": "xcsf", "pop_size": 50}},
+    ]
+    return tmcore.Team(members, task="regression", seed=1, epochs=epochs)
+
+
+def test_a_team_resumes_exactly(tmp_path):
+    data, path = tmcore.Dataset(X, Y[:, 0]), tmp_path / "team.tmc"
+    unbroken, resumed = regression_team(3), regression_team(3)
+    train_and_hold_out(regression_team(1), data, checkpoints=Checkpoints(path))
+    assert len(list(tmp_path.glob("*/*-1.tmc"))) == 2
+    train_and_hold_out(resumed, data, checkpoints=Checkpoints(path, resume=True))
+    train_and_hold_out(unbroken, data)
+    assert np.array_equal(resumed.predict(X), unbroken.predict(X))
+
+
+def test_a_batch_that_it_refuses_teaches_no_other_member():
+    team = regression_team(1).fit(X, Y[:, 0])
+    before = team.predict(X)
+    with pytest.raises(DataError, match="times its range"):
+        team.partial_fit(X, Y[:, 0] * 1e13)
+    assert np.array_equal(team.predict(X), before)

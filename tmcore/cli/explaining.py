@@ -11,6 +11,7 @@ from tmcore.cli.using import source_for
 from tmcore.errors import TmcoreError
 from tmcore.evaluation import SplitName, as_dataset, select_rows
 from tmcore.explaining.decisions import Explanation
+from tmcore.explaining.strongest import described_rules
 from tmcore.explaining.wording import MISSING_NOTE
 from tmcore.loading import load_inputs
 from tmcore.models import as_team
@@ -39,11 +40,16 @@ def explain_model(
         rows = select_rows(team.roster, as_dataset(team, data, target)) if data else None
         rules = team.rules(rows.x, rows.y, count) if rows else team.rules(count=count)
     counted_on = f"{rows.description if rows else 'the training rows'}, or a sample of them"
+    described = described_rules(team.roster, count)
     if out:
-        write_rules(team.roster, rules, counted_on, out)
+        write_rules(team.roster, rules, described, counted_on, out)
     if as_json:
         listed = [{key: value for key, value in vars(rule).items() if key != "picture"} for rule in rules]
-        print(json.dumps({"counted_on": counted_on, "rules": listed}))
+        print(
+            json.dumps(
+                {"counted_on": counted_on, "rules": listed, "described_rules": [*map(vars, described)]}
+            )
+        )
         return
     for i, rule in enumerate(rules):
         if i == 0 or rule.output != rules[i - 1].output:
@@ -56,7 +62,12 @@ def explain_model(
         print(
             f"  {rule.text}\n    coverage {rule.coverage:.1%}, {quality}, weight {rule.weight:.4g} in {rule.member}"
         )
-    print(f"\nCounted on {counted_on}." if rules else "No member has rules to show.")
+    if rules:
+        print(f"\nCounted on {counted_on}.")
+    for other in described:
+        print(f"\n{other.member}: {other.text}\n    coverage {other.coverage:.1%} in training")
+    if not rules and not described:
+        print("No member has rules to show.")
     _close(team, out, any(rule.picture is not None for rule in rules))
 
 

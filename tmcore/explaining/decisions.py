@@ -88,7 +88,7 @@ class Explanation:
             ]
         for member in sorted(self.members, key=lambda member: -self.lead(member)):
             effect = "value" if self.runner_up is None else "lead"
-            held = f"{len(member.votes):,} rules voted" if member.votes else "no rules to show"
+            held = f"{len(member.votes):,} votes" if member.votes else "no rules to show"
             lines.append(f"\n{member.name} adds {self.lead(member):+.3f} to the {effect} ({held})")
             votes = self.strongest_votes(member, count)
             lines += [f"  {vote.weight:+.4g} {vote.output}: {vote.text}" for vote in votes]
@@ -129,10 +129,13 @@ class _MemberReader:
         example = member.check_input(example)
         class_sums = self.roster.aligned(member, raw[None])[0]
         baseline, picture = class_sums.copy(), member.encoder.picture(example)
+        encoded = member.encoder.transform(example)[0]
         if self.rules is None:
-            return MemberDecision(member.name, class_sums, baseline, [], contribution, picture, None)
+            if votes := self._described_votes(encoded):
+                baseline[self.columns] = 0
+            return MemberDecision(member.name, class_sums, baseline, votes, contribution, picture, None)
         baseline[self.columns] = member.learner.rule_baseline()
-        matches = member.learner.rule_matches(member.encoder.transform(example)[0])
+        matches = member.learner.rule_matches(encoded)
         held = np.flatnonzero(matches.any(axis=(1, 2))).tolist()
         heat = None
         if picture is not None:
@@ -142,6 +145,16 @@ class _MemberReader:
             )
         votes = self._votes([self.rules[i] for i in held])
         return MemberDecision(member.name, class_sums, baseline, votes, contribution, picture, heat)
+
+    def _described_votes(self, encoded: Array) -> list[Vote]:
+        names = [self.roster.output_names[column] for column in self.columns]
+        described = self.member.learner.described_votes(encoded, self.wording.feature_names, names)
+        parts = (
+            (name, float(part), text)
+            for text, row in described
+            for name, part in zip(names, row, strict=True)
+        )
+        return sorted((Vote(*vote) for vote in parts), key=lambda vote: -abs(vote.weight))
 
     def _votes(self, rules: list[Rule]) -> list[Vote]:
         weights: dict[tuple[int, str], float] = defaultdict(float)

@@ -54,6 +54,27 @@ def strongest_rules(
     return [rule for name in roster.output_names for rule in [r for r in found if r.output == name][:count]]
 
 
+@dataclass(frozen=True)
+class DescribedRule:
+    """A rule that predicts every output, in its learner's own words, as XCSF's do."""
+
+    member: str
+    text: str
+    coverage: float
+    """As its learner counted it in training."""
+
+
+def described_rules(roster: Roster, count: int) -> list[DescribedRule]:
+    """The ``count`` best of each member whose rules are not sums over bits."""
+    found: list[DescribedRule] = []
+    for member in roster.members:
+        if member.tally is None and member.learner.rule_columns() is None:
+            outputs = [roster.output_names[column] for column in roster.columns_of(member)]
+            best = member.learner.described_rules(Wording(member).feature_names, outputs, count)
+            found += [DescribedRule(member.name, text, coverage) for text, coverage in best]
+    return found
+
+
 def _tally_on(roster: Roster, member: Member, x: Rows, y: Array, threads: int) -> Tally | None:
     rows = np.sort(np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS])
     truth = y[rows] if member.classes is None else class_indices(y[rows], member.classes, roster.class_names)

@@ -30,6 +30,12 @@ class Wording:
     def _feature(self, index: int) -> Feature:
         return Feature(f"x[{index}]") if self._features is None else self._features[index]
 
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """Tests are bracketed, as they stand for 0 or 1 inside a formula."""
+        features = map(self._feature, range(math.prod(self._shape)))
+        return [feature.subject if feature.test is None else f"({feature})" for feature in features]
+
     def say(self, rule: Rule) -> str:
         """With a window, the features are named for the top left patch, and the rule says how far it may move."""
         true, false = (self._named(indices, rule) for indices in (rule.present, rule.absent))

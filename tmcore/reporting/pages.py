@@ -16,7 +16,7 @@ from PIL import Image
 
 from tmcore.arrays import Array, Rows
 from tmcore.explaining.decisions import Explanation
-from tmcore.explaining.strongest import StrongRule
+from tmcore.explaining.strongest import DescribedRule, StrongRule, described_rules
 from tmcore.explaining.wording import MISSING_NOTE
 from tmcore.member import Member
 from tmcore.reporting import figures
@@ -44,11 +44,22 @@ def write_report(report: "Report", path: Path) -> None:
             for row, column in zip(rows, said, strict=True)
         ]
 
-    _write(path, "report.html", roster, report=report, evaluation=evaluation, cards=cards, rules=report.rules)
+    _write(
+        path,
+        "report.html",
+        roster,
+        report=report,
+        evaluation=evaluation,
+        cards=cards,
+        rules=report.rules,
+        described=described_rules(roster, 3),
+    )
 
 
-def write_rules(roster: Roster, rules: list[StrongRule], counted_on: str, path: Path) -> None:
-    _write(path, "rules.html", roster, rules=rules, counted_on=counted_on)
+def write_rules(
+    roster: Roster, rules: list[StrongRule], described: list[DescribedRule], counted_on: str, path: Path
+) -> None:
+    _write(path, "rules.html", roster, rules=rules, described=described, counted_on=counted_on)
 
 
 def write_decision(roster: Roster, explanation: Explanation, name: str, count: int, path: Path) -> None:

@@ -227,7 +227,8 @@ class Tree(Condition[TreeSettings]):
                 require_range(np.array(float(token)), -_LIMIT, _LIMIT, "a constant")
                 nodes.append(float(token))
         rate = numbers(data, "mutation", (1,), [row[_RATE]])
-        return np.concatenate([[self._wanted(len(nodes))], rate, [len(nodes)], nodes])
+        row = np.concatenate([[self._wanted(len(nodes))], rate, [len(nodes)], nodes])
+        return np.pad(row, (0, max(0, int(row[0]) - len(row))))
 
     def describe(self, row: Floats, space: Space) -> str:
         stack: list[str] = []

@@ -156,7 +156,7 @@ class Population:
         for name in fields.STATS:
             if stats[name].shape != (count,):
                 raise ValueError(f"there should be one {name} for each of {count} rules")
-        require_range(stats["error"], 0, 1e300, "'error'")
+        require_range(stats["error"], -1e300, 1e300, "'error'")  # a log loss can be negative
         require_range(stats["fitness"], 1e-200, 1e15, "'fitness'")
         require_range(stats["set_size"], 1e-3, 1e15, "'set_size'")
         require_whole(stats["numerosity"], 1, 1e15, "'numerosity'")
