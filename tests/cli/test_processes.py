@@ -47,7 +47,6 @@ def test_ctrl_c_stops_training_and_resume_ends_in_the_same_model(tmp_path):
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
     )
     try:
         while not list(tmp_path.glob("digits.tmc.checkpoints/*.tmc")) and process.poll() is None:
