@@ -121,6 +121,7 @@ def test_coverage_and_precision_are_those_of_the_printed_rule(table_team, tmp_pa
     table_team.save(tmp_path / "team.tmc")
     rules = tmcore.load(tmp_path / "team.tmc").rules(*((x, y) if seed else ()))
     assert {rule.output for rule in rules} == {"large", "northern", "small"}
+    assert len({(rule.output, rule.text) for rule in rules}) == len(rules)
     for rule in rules:
         covered = np.array([holds(rule.text, row.get) for _, row in x.iterrows()])
         assert (rule.coverage, rule.precision) == pytest.approx(

@@ -59,6 +59,10 @@ def _notes(summary: dict[str, Any]) -> list[str]:
     notes = [f"Scored on {summary['scored']}."] if "scored" in summary else []
     if "mean_steps" in summary:
         notes.append(f"An episode took {summary['mean_steps']:.2f} steps on average.")
+    if "mean_excess_steps" in summary:
+        notes.append(
+            f"That is {summary['mean_excess_steps']:.2f} more than the shortest paths from the same starts."
+        )
     if unknown := summary.get("unknown_label_rows"):
         notes.append(f"{unknown:,} rows have a label that the team never saw, and count as mistakes.")
     if "joined" in summary:

@@ -50,8 +50,10 @@ def strongest_rules(
                 "The rules changed after they were counted in training. Give data to count them on."
             )
         found += _strongest_of(roster, member, tally, count) if tally else []
-    found.sort(key=lambda rule: -rule.strength)
-    return [rule for name in roster.output_names for rule in [r for r in found if r.output == name][:count]]
+    distinct: dict[str, dict[str, StrongRule]] = {name: {} for name in roster.output_names}
+    for rule in sorted(found, key=lambda rule: -rule.strength):
+        distinct[rule.output].setdefault(rule.text, rule)  # several members may have found it
+    return [rule for rules in distinct.values() for rule in list(rules.values())[:count]]
 
 
 @dataclass(frozen=True)
