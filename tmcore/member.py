@@ -13,7 +13,7 @@ from tmcore.arrays import Array, Floats, Packed, Rows, State
 from tmcore.components import Encoder, Normalizer
 from tmcore.errors import DataError
 from tmcore.learner import SupervisedLearner
-from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
+from tmcore.rows import column_names, is_numeric, refuse_non_finite, sample_rows, take
 from tmcore.splits import Split
 from tmcore.storage.records import component_record, restore_component
 from tmcore.tally import Tally
@@ -122,7 +122,7 @@ class Member:
 
     def scale_sample(self, rows: int, size: int | None = None) -> Array:
         """The training rows that its normalizer is fitted on."""
-        return np.sort(np.random.RandomState(self.seed).permutation(rows)[: size or SCALE_SAMPLE])
+        return sample_rows(rows, size or SCALE_SAMPLE, self.seed)
 
     @property
     def _chunk_rows(self) -> int:

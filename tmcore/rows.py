@@ -66,6 +66,11 @@ def take(x: Rows, index: slice | Array) -> Rows:
     return x.iloc[index] if isinstance(x, pd.DataFrame) else x[index]
 
 
+def sample_rows(rows: int, size: int, seed: int = 0) -> Array:
+    """Up to ``size`` sorted positions, the same in every NumPy version."""
+    return np.sort(np.random.RandomState(seed).permutation(rows)[:size])
+
+
 def join(parts: list[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from tmcore.arrays import Array, Floats, Packed, State
+from tmcore.rows import sample_rows
 from tmcore.rules import RuleReading
 
-_MOST_ROWS, _FEWEST_ROWS = 5000, 200
+MOST_ROWS, _FEWEST_ROWS = 5000, 200
 _OUTPUTS_IN_ALL, _OUTPUTS_AT_ONCE = 50_000_000, 1 << 22
 
 
@@ -29,8 +30,8 @@ class Tally:
         """On a sample of the rows, which is smaller for very many rules. None if the learner has no rules."""
         if (columns := learner.rule_columns()) is None:
             return None
-        size = int(np.clip(_OUTPUTS_IN_ALL // max(1, len(columns)), _FEWEST_ROWS, _MOST_ROWS))
-        sample = np.sort(np.random.RandomState(0).permutation(len(truth))[:size])
+        size = int(np.clip(_OUTPUTS_IN_ALL // max(1, len(columns)), _FEWEST_ROWS, MOST_ROWS))
+        sample = sample_rows(len(truth), size)
         fired, hits, totals = np.zeros((3, len(columns)))
         for rows in np.array_split(
             sample, min(len(sample), 1 + len(sample) * len(columns) // _OUTPUTS_AT_ONCE)

@@ -61,9 +61,9 @@ class TeamTraining:
         self.classes = classes_of(self.y) if plan.settings.task == "classification" else None
         self.roster = recruit(plan, self.x, self.y, self.classes, threads, data.target)
         self.roster.class_names = data.class_names
-        self._check()
-        plans = {member.name: member for member in plan.members if isinstance(member, MemberPlan)}
         new = [member for member in self.roster.members if not member.scaled]
+        self._check(new)
+        plans = {member.name: member for member in plan.members if isinstance(member, MemberPlan)}
         self.trainings = {
             member.name: self._training(member, plans[member.name], checkpoints) for member in new
         }
@@ -95,10 +95,9 @@ class TeamTraining:
         held = set_aside(self.data.y[rows], self.plan.settings.task, share, Role.VALIDATION)
         return split.with_role(rows[held], Role.VALIDATION)
 
-    def _check(self) -> None:
+    def _check(self, new: list[Member]) -> None:
         """Refuse now what would otherwise fail only after training."""
         roster, test = self.roster, self.split.rows(Role.TEST)
-        new = [member for member in roster.members if not member.scaled]
         require_room(new, self.x, self.threads // min(map(self._width, new), default=1))
         if len(test) and roster.trained_on(self.split.fingerprint, len(self.data.y))[test].all():
             raise DataError("A member from a file may have been trained on the held-out rows. Give --test.")

@@ -12,10 +12,9 @@ from tmcore.explaining.wording import Wording
 from tmcore.labels import class_indices
 from tmcore.member import Member
 from tmcore.roster import Roster
-from tmcore.rows import take
-from tmcore.tally import Tally
+from tmcore.rows import sample_rows, take
+from tmcore.tally import MOST_ROWS, Tally
 
-_MOST_ROWS = 5000
 _CANDIDATES_FOR_EACH_SHOWN = 50
 
 
@@ -78,7 +77,7 @@ def described_rules(roster: Roster, count: int) -> list[DescribedRule]:
 
 
 def _tally_on(roster: Roster, member: Member, x: Rows, y: Array, threads: int) -> Tally | None:
-    rows = np.sort(np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS])
+    rows = sample_rows(len(y), MOST_ROWS)
     truth = y[rows] if member.classes is None else class_indices(y[rows], member.classes, roster.class_names)
     return Tally.count(member.learner, member.encode(member.check_input(take(x, rows)), threads), truth)
 
