@@ -15,6 +15,7 @@ from .components import Feature as Feature
 from .components import Normalizer as Normalizer
 from .components import Specialization as Specialization
 from .components import Task as Task
+from .components import Views as Views
 from .errors import DataError as DataError
 from .errors import ModelFileError as ModelFileError
 from .errors import PluginError as PluginError

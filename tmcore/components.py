@@ -5,13 +5,13 @@ import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from tmcore.arrays import Array, Floats, Rows, State
+from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.settings import Settings
 
 S = TypeVar("S", bound=Settings)
-Task = Literal["classification", "regression", "reinforcement"]
+Task = Literal["classification", "multilabel", "regression", "reinforcement"]
 
 
 class Configurable(Generic[S]):
@@ -74,6 +74,19 @@ class Feature:
         return f"{self.subject} {self.test} {value}"
 
 
+class Views(NamedTuple):
+    """How to look at each picture of a chunk: mirror it, zoom and turn it about its centre, then shift it."""
+
+    mirrored: Bits
+    zoom: Floats
+    """Above 1 enlarges."""
+    angle: Floats
+    """In degrees, anticlockwise."""
+    down: Array
+    """In whole pixels, at the size at which the picture is encoded."""
+    right: Array
+
+
 class Encoder(Component[S]):
     """Turns raw examples into the bits or numbers that a learner reads."""
 
@@ -82,6 +95,8 @@ class Encoder(Component[S]):
     """The one kind of input that it takes, such as "images". Members of different kinds cannot join."""
     allows_missing: ClassVar[bool] = False
     """Whether NaN in a numeric array means a missing value. Otherwise the team refuses it."""
+    takes_views: ClassVar[bool] = False
+    """Whether it has ``transform_views``, without which a spec cannot augment its member."""
 
     def fit(self, x: Rows, y: Array) -> None:
         """Learn from the training rows, and refuse with a ``DataError`` those that it cannot encode.
@@ -92,6 +107,10 @@ class Encoder(Component[S]):
     @abstractmethod
     def transform(self, x: Rows) -> Array:
         """Encode a chunk, each row on its own: ``(n, features)`` or ``(n, height, width, channels)``."""
+
+    def transform_views(self, x: Rows, views: Views) -> Array:
+        """``transform``, with each row first changed as ``views`` says."""
+        raise NotImplementedError(f"{type(self).__name__} cannot augment its input")
 
     def features(self) -> Sequence[Feature] | None:
         """The outputs in row-major order, for explanations. With None they are numbered."""

@@ -56,6 +56,10 @@ class RuleReading:
         """Which rules hold, shaped (rows, rules). That is a byte each, so ask in chunks."""
         raise NotImplementedError(f"{type(self).__name__} has no rules")
 
+    def rule_bits(self, x: Any) -> Array:
+        """``rule_outputs`` as bytes, (rules, rows / 8), the first row in the lowest bit and zeros after the last."""
+        return np.packbits(self.rule_outputs(x).T, axis=1, bitorder="little")
+
     def rule_matches(self, example: Array) -> Bits:
         """Where in one encoded example each rule holds: (rules, rows, columns), by the patch's top left.
 

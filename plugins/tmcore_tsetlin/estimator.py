@@ -78,6 +78,10 @@ class TsetlinLearner(SupervisedLearner[S]):
     def rule_outputs(self, x: Any) -> Bits:
         return self._fitted().outputs(self._rows(x), self.n_jobs)
 
+    def rule_bits(self, x: Any) -> Array:
+        rows = self._rows(x)
+        return self._fitted().predictor(rows).bits(rows)
+
     def rule_matches(self, example: Array) -> Bits:
         machine, rows = self._fitted(), self._rows(np.asarray(example)[None])
         return machine.predictor(rows).matches(rows[0])

@@ -65,6 +65,18 @@ class Predictor:
             part = outputs.view(np.uint8)[bit::8]
             np.bitwise_and(by_row[: len(part)] >> bit, 1, out=part)
 
+    def bits(self, rows: Array) -> Array:
+        """``outputs`` as bytes, shaped (rules, rows / 8), for any number of rows."""
+        bits = np.empty((self.rules, -(-len(rows) // 8)), np.uint8)
+        for first in range(0, len(rows), BATCH):
+            some, part = rows[first : first + BATCH], bits[:, first // 8 : (first + BATCH) // 8]
+            if self._batched(some) and self.rows_per_task == BATCH:
+                part[:] = self._fire_batch(some)[:, : part.shape[1]]
+            else:
+                part[:] = np.packbits([self._fire_one(example) for example in some], 0, "little").T
+        bits[:, -1:] &= 0xFF >> -len(rows) % 8
+        return bits
+
     def matches(self, example: Array) -> Array:
         """Booleans shaped (rules, rows of patches, columns of patches)."""
         if self._layout.patch is None:
