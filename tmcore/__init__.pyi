@@ -16,6 +16,7 @@ from .components import Normalizer as Normalizer
 from .components import Specialization as Specialization
 from .components import Task as Task
 from .components import Views as Views
+from .discovery import register as register
 from .errors import DataError as DataError
 from .errors import ModelFileError as ModelFileError
 from .errors import PluginError as PluginError
@@ -52,3 +53,4 @@ from .sources import Dataset as Dataset
 from .sources import Reader as Reader
 from .team import Team as Team
 from .threads import thread_count as thread_count
+from .versions import require_version as require_version

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from tmcore.cli import plugins
+
 app = typer.Typer(
     help="Train, score and compose teams of rule learners.",
     no_args_is_help=True,
@@ -171,11 +173,4 @@ def check(spec: Spec, assignments: Assignments = None) -> None:
     specs.check(specs.read_spec(spec, assignments or []))
 
 
-@app.command()
-def plugins(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Show this component's settings.")] = None,
-) -> None:
-    """List the installed components, and any plugin that is broken."""
-    from tmcore.cli import listing
-
-    listing.show(name)
+app.add_typer(plugins.app, name="plugins")
