@@ -1,0 +1,1 @@
+"""The kernels of the Fuzzy-Pattern machine. They check no bounds."""

@@ -1,0 +1,80 @@
+"""The settings of the Fuzzy-Pattern machine."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tmcore import Settings
+from tmcore_tsetlin.fuzzy.layout import Learning, Voting
+
+MAX_SUM = 10**9
+"""Keeps the class sums within the kernels' 32 bits."""
+
+
+class FuzzySettings(Settings):
+    clauses: int = Field(100, ge=2, le=10**6, description="Clauses for each class; C in the paper.")
+    T: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_SUM,
+        description="The vote at which feedback stops. By default, the root of 2 × clauses × tolerance.",
+    )
+    s: float = Field(
+        10.0, ge=1, description="A silent clause forgets one in s of its literals, by a step; S in the paper."
+    )
+    max_literals: int = Field(
+        32, ge=1, le=10**9, description="A longer clause stops copying examples; L in the paper."
+    )
+    tolerance: int = Field(
+        8, ge=1, description="A clause's full vote, and so the misses that silence it; LF in the paper."
+    )
+    include_at: int = Field(
+        230, ge=1, le=255, description="The state, of 0 to 255, that includes a literal; I in the paper."
+    )
+    variant: Literal["paper", "tsetlin.jl"] = Field(
+        "paper",
+        description="In 'tsetlin.jl', short clauses have the full vote too, and growth stops at max_literals.",
+    )
+    epochs: int = Field(10, ge=1, description="Passes of fit, when used alone. A team's spec sets its own.")
+    n_jobs: int | None = Field(
+        None, description="Threads; None or -1 for every core. Never changes the model."
+    )
+    random_state: int | None = Field(None, ge=0, description="The seed. None gives a new model each time.")
+
+    @field_validator("clauses")
+    @classmethod
+    def _even(cls, clauses: int) -> int:
+        if clauses % 2:
+            raise ValueError(
+                f"got {clauses}, but half the clauses vote against. Use {clauses - 1} or {clauses + 1}."
+            )
+        return clauses
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _some_threads(cls, n_jobs: int | None) -> int | None:
+        if n_jobs == 0:
+            raise ValueError("got 0. Give a number of threads, or -1 for every core.")
+        return n_jobs
+
+    @model_validator(mode="after")
+    def _sums_fit(self) -> Self:
+        if (most := self.clauses // 2 * self.tolerance) > MAX_SUM:
+            raise ValueError(
+                f"a class could get {most:,} votes, but the limit is {MAX_SUM:,}. Lower clauses or tolerance."
+            )
+        return self
+
+    @property
+    def voting(self) -> Voting:
+        return Voting(self.tolerance, cap_by_size=self.variant == "paper")
+
+    def learning(self, features: int) -> Learning:
+        return Learning(
+            features=features,
+            T=self.T or round(math.sqrt(2 * self.clauses * self.tolerance)),
+            decays=max(1, round(features / self.s)),
+            grows_up_to=self.max_literals - (self.variant == "tsetlin.jl"),
+            threshold=self.include_at,
+        )
