@@ -87,16 +87,38 @@ class Views(NamedTuple):
     right: Array
 
 
+class Traits(NamedTuple):
+    """What can be known of an encoder before it is built. See the attributes of ``Encoder``."""
+
+    gives_bits: bool
+    reads: str | None
+    allows_missing: bool
+    takes_views: bool
+
+
 class Encoder(Component[S]):
     """Turns raw examples into the bits or numbers that a learner reads."""
 
-    gives_bits: ClassVar[bool] = True
-    reads: ClassVar[str | None] = None
+    gives_bits: bool = True
+    reads: str | None = None
     """The one kind of input that it takes, such as "images". Members of different kinds cannot join."""
-    allows_missing: ClassVar[bool] = False
+    allows_missing: bool = False
     """Whether NaN in a numeric array means a missing value. Otherwise the team refuses it."""
-    takes_views: ClassVar[bool] = False
+    takes_views: bool = False
     """Whether it has ``transform_views``, without which a spec cannot augment its member."""
+
+    @classmethod
+    def traits(cls, choice: Mapping[str, Any]) -> Traits:
+        """The four attributes above, for these checked settings. Override it where they depend on them."""
+        return Traits(cls.gives_bits, cls.reads, cls.allows_missing, cls.takes_views)
+
+    def follow(self, earlier: "Encoder[Any]") -> None:
+        """Become the step of a chain that reads the output of ``earlier``. Neither is fitted yet.
+
+        Raise ``ValueError``, with the reason, if that cannot work.
+        """
+        if self.reads:
+            raise ValueError(f"it reads {self.reads}, so it must come first.")
 
     def fit(self, x: Rows, y: Array) -> None:
         """Learn from the training rows, and refuse with a ``DataError`` those that it cannot encode.
