@@ -3,11 +3,12 @@
 from typing import Any
 
 from tmcore import Encoder, Register, Specialization, hookimpl
+from tmcore_vision.filter_bank import FilterBank
 from tmcore_vision.hog import Hog
 from tmcore_vision.thermometer import ColorThermometer
 from tmcore_vision.threshold import AdaptiveThreshold
 
-__all__ = ["AdaptiveThreshold", "ColorThermometer", "Hog"]
+__all__ = ["AdaptiveThreshold", "ColorThermometer", "FilterBank", "Hog"]
 
 
 @hookimpl
@@ -15,6 +16,7 @@ def tmcore_register_encoders(register: Register[type[Encoder[Any]]]) -> None:
     register("hog", Hog)
     register("adaptive-threshold", AdaptiveThreshold)
     register("color-thermometer", ColorThermometer)
+    register("filter-bank", FilterBank)
 
 
 @hookimpl

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import Field
 
-from tmcore import Array, Bits, DataError, Encoder, Feature, Rows, Settings, State
+from tmcore import Array, Bits, DataError, Encoder, Feature, Rows, Settings, State, Views
 from tmcore_vision.brightness import Brightness, peaks_of
 from tmcore_vision.pictures import conform, decode, has_colour, sized
+from tmcore_vision.views import viewed
 
 _FILE_SIDE = 64
 _SAMPLED_FILES = 200
@@ -36,6 +37,7 @@ class ImageEncoder(Encoder[S]):
     """Reads arrays shaped (n, height, width[, channels]), square grey images as flat rows, or paths."""
 
     reads = "images"
+    takes_views = True
     shape: list[int]
     """The height, width and channels at which images are encoded."""
     array_shape: list[int] | None
@@ -67,9 +69,17 @@ class ImageEncoder(Encoder[S]):
     def transform(self, x: Rows) -> Bits:
         return self.encode(self._pixels(x))
 
+    def transform_views(self, x: Rows, views: Views) -> Bits:
+        return self.encode(viewed(self._pixels(x), views))
+
     def picture(self, example: Rows) -> Array:
         pixels: Array = self._pixels(example)[0]
         return pixels if pixels.shape[2] == 3 else pixels.mean(axis=2, keepdims=True).astype(np.uint8)
+
+    def sample(self, x: Rows, size: int) -> Array:
+        """Up to ``size`` of the images, drawn with a fixed seed, as ``encode`` would get them."""
+        rows = np.sort(np.random.RandomState(0).permutation(len(x))[:size])
+        return self._pixels(np.asarray(x)[rows])
 
     def _pixels(self, x: Rows) -> Array:
         shape, brightness = tuple(self.shape), Brightness(**self.brightness)
@@ -102,6 +112,10 @@ class ImageEncoder(Encoder[S]):
     def pixel_name(self, row: int, column: int, channel: int) -> str:
         names = {1: ["grey"], 3: ["red", "green", "blue"]}.get(self.shape[2])
         return f"{names[channel] if names else f'channel {channel}'} at row {row}, column {column}"
+
+    def in_input_units(self, level: float) -> float:
+        """A level out of 255, on the scale of the user's own images."""
+        return float(f"{level * self.brightness['white'] / 255:.6g}")
 
     def _survey(self, paths: list[Path]) -> tuple[tuple[int, int, int], float]:
         """The usual shape of an even sample of the files, and their largest value."""

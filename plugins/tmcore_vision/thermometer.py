@@ -24,7 +24,8 @@ class ColorThermometer(ImageEncoder[ColorThermometerSettings]):
 
         def describe(row: int, column: int, channel: int, level: int) -> Feature:
             lowest_byte = -(-255 * (level + 1) // (levels + 1))
-            value = (lowest_byte - 0.5) * self.brightness["white"] / 255
-            return Feature(self.pixel_name(row, column, channel), ">=", float(f"{value:.6g}"))
+            return Feature(
+                self.pixel_name(row, column, channel), ">=", self.in_input_units(lowest_byte - 0.5)
+            )
 
         return FeatureGrid((*self.shape, levels), describe)

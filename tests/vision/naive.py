@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+from scipy import signal
 
 
 def thermometer(image, levels):
@@ -53,3 +54,58 @@ def hog(image, cell, block, bins):
         clipped = np.minimum(histogram / (np.linalg.norm(histogram) + 0.1 * histogram.size), 0.2)
         values.append(clipped / (np.linalg.norm(clipped) + 1e-3))
     return np.ravel(values)
+
+
+def view(image, mirrored, zoom, angle, down, right):
+    """Unrounded. Positions are complex numbers about the centre, with the imaginary axis pointing up."""
+    height, width, _ = image.shape
+    image = (image[:, ::-1] if mirrored else image).astype(float)
+    out = np.empty(image.shape)
+    for y, x in np.ndindex(height, width):
+        seen = complex(x - right - (width - 1) / 2, (height - 1) / 2 - (y - down))
+        source = seen / (zoom * np.exp(1j * math.radians(angle)))
+        row = np.clip((height - 1) / 2 - source.imag, 0, height - 1)
+        column = np.clip((width - 1) / 2 + source.real, 0, width - 1)
+        rows, columns = (
+            np.maximum(0, 1 - abs(np.arange(n) - at)) for n, at in [(height, row), (width, column)]
+        )
+        out[y, x] = np.einsum("y,x,yxc->c", rows, columns, image)
+    return out
+
+
+def filter_bank(images, training, diagonals=False):
+    """The planes of ``images``, with the quantiles of ``training``."""
+
+    def edge(h):
+        return [[np.sign(j) * (abs(j) + h - abs(i)) for j in range(-h, h + 1)] for i in range(-h, h + 1)]
+
+    def convolved(x, weights):
+        return np.array([signal.convolve2d(image.astype(int), weights, mode="same") for image in x])
+
+    def levels(values, known, percents):
+        known = known[known > 0]
+        return [values > (np.percentile(known, p).round(6) if len(known) else 0) for p in percents]
+
+    slanted = [[0, 1, 2, 3, 4], [-1, 0, 2, 3, 3], [-2, -2, 0, 2, 2], [-3, -3, -2, 0, 1], [-4, -3, -2, -1, 0]]
+    filters = [edge(1), slanted if diagonals else edge(2), edge(3), [[-1] * 3, [2] * 3, [-1] * 3]]
+    planes = []
+    for channel in range(images.shape[3]):
+        x, known = images[..., channel], training[..., channel]
+        planes += [x > 0, *levels(x, known, (25, 50, 75))]
+        for weights in (turned for f in filters for turned in (np.array(f), np.rot90(f))):
+            r, seen = convolved(x, weights), convolved(known, weights)
+            planes += [r > 0, *levels(r, seen, (25, 34, 50, 75)), *levels(-r, -seen, (25, 34, 50, 75))]
+    return np.stack(planes, axis=3)
+
+
+def pooled(images, side, merge):
+    _, height, width, _ = images.shape
+    return np.array(
+        [
+            [
+                [merge(image[y : y + side, x : x + side], axis=(0, 1)) for x in range(0, width, side)]
+                for y in range(0, height, side)
+            ]
+            for image in images
+        ]
+    )

@@ -5,6 +5,9 @@ from scipy import ndimage
 import tmcore
 
 every_encoder = pytest.mark.parametrize("name", ["hog", "adaptive-threshold", "color-thermometer"])
+awkward_shapes = pytest.mark.parametrize(
+    "shape", [(33, 33, 3), (13, 42, 1), (8, 8, 1), (2, 3, 2), (1, 9, 1), (9, 1, 4)], ids=str
+)
 
 
 def smooth_images(*shape):
@@ -20,3 +23,7 @@ def fitted(name, x, **settings):
 
 def encoded(name, x, **settings):
     return fitted(name, x, **settings).transform(x)
+
+
+def views(count, mirrored=False, zoom=1.0, angle=0.0, down=0, right=0):
+    return tmcore.Views(*(np.broadcast_to(value, count) for value in (mirrored, zoom, angle, down, right)))

@@ -7,11 +7,7 @@ import pytest
 
 import tmcore
 from tests.vision import naive
-from tests.vision.samples import encoded, every_encoder, fitted, smooth_images
-
-awkward_shapes = pytest.mark.parametrize(
-    "shape", [(33, 33, 3), (13, 42, 1), (8, 8, 1), (2, 3, 2), (1, 9, 1), (9, 1, 4)], ids=str
-)
+from tests.vision.samples import awkward_shapes, encoded, every_encoder, fitted, smooth_images
 
 
 @awkward_shapes
