@@ -5,6 +5,7 @@ from .arrays import Packed as Packed
 from .arrays import Rows as Rows
 from .arrays import State as State
 from .bars import progress_bars as progress_bars
+from .chains import Chain as Chain
 from .choices import Choice as Choice
 from .choices import build as build
 from .choices import choice_of as choice_of

@@ -1,14 +1,59 @@
-"""Image encoders, and the specialists of the TM Composites paper."""
+"""Image encoders, and the specialists of the TM Composites paper and of the Optimized Toolbox."""
 
 from typing import Any
 
-from tmcore import Encoder, Register, Specialization, hookimpl
+from tmcore import Chain, Encoder, Register, Specialization, hookimpl
+from tmcore_vision.canny import Canny
 from tmcore_vision.filter_bank import FilterBank
+from tmcore_vision.histograms import AdaptiveThermometer, Otsu
 from tmcore_vision.hog import Hog
+from tmcore_vision.pool import Pool
+from tmcore_vision.steps import LocalContrast, OpponentColors, Shrink
 from tmcore_vision.thermometer import ColorThermometer
-from tmcore_vision.threshold import AdaptiveThreshold
+from tmcore_vision.threshold import AdaptiveGaussian, AdaptiveMean, AdaptiveThreshold
 
-__all__ = ["AdaptiveThreshold", "ColorThermometer", "FilterBank", "Hog"]
+__all__ = [
+    "AdaptiveGaussian",
+    "AdaptiveMean",
+    "AdaptiveThermometer",
+    "AdaptiveThreshold",
+    "Canny",
+    "ColorThermometer",
+    "FilterBank",
+    "Hog",
+    "LocalContrast",
+    "OpponentColors",
+    "Otsu",
+    "Pool",
+    "Shrink",
+]
+
+# The Optimized Toolbox (arXiv 2406.00704): name, what it sees, encoder, patch, T and s.
+_TOOLBOX = [
+    ("canny", "Outlines: thin edges", "canny", 10, 1500, 10.0),
+    ("otsu", "Silhouettes: the brighter part of each channel", "otsu", 10, 3000, 10.0),
+    ("adaptive-mean", "Outlines and textures: thresholds at the local mean", "adaptive-mean", 10, 500, 10.0),
+    (
+        "adaptive-gaussian",
+        "Fine textures: thresholds at the nearest pixels",
+        "adaptive-gaussian",
+        5,
+        2500,
+        3.5,
+    ),
+    ("thermometers-5x5", "Colours: eight levels of each channel", "color-thermometer", 5, 3000, 5.0),
+    *(
+        (
+            f"adaptive-thermometers-{n}x{n}",
+            "Colours: eight of the picture's own levels",
+            "adaptive-thermometer",
+            n,
+            3000,
+            5.0,
+        )
+        for n in (3, 4, 5)
+    ),
+]
 
 
 @hookimpl
@@ -17,6 +62,16 @@ def tmcore_register_encoders(register: Register[type[Encoder[Any]]]) -> None:
     register("adaptive-threshold", AdaptiveThreshold)
     register("color-thermometer", ColorThermometer)
     register("filter-bank", FilterBank)
+    register("canny", Canny)
+    register("otsu", Otsu)
+    register("adaptive-mean", AdaptiveMean)
+    register("adaptive-gaussian", AdaptiveGaussian)
+    register("adaptive-thermometer", AdaptiveThermometer)
+    register("opponent-colors", OpponentColors)
+    register("local-contrast", LocalContrast)
+    register("shrink", Shrink)
+    register("pool", Pool)
+    register("chain", Chain)
 
 
 @hookimpl
@@ -47,3 +102,6 @@ def tmcore_register_specializations(register: Register[Specialization]) -> None:
                 {**machine, "T": 1500, "s": 2.5, "patch": side, "weighted": True},
             ),
         )
+    for name, sight, encoder, side, margin, s in _TOOLBOX:
+        learner = {**machine, "T": margin, "s": s, "patch": side, "weighted": True}
+        register(name, Specialization(f"{sight} in {side}×{side} patches.", encoder, learner))

@@ -33,4 +33,4 @@ def pooled_feature(first: Feature, height: int, width: int) -> Feature:
         return first
     if first.test in (">", ">="):
         return Feature(f"highest in {height}×{width} from {first.subject}", first.test, first.value)
-    return Feature(f"there is a pixel in {height}×{width} from ({first})")
+    return Feature(f"there is a pixel, in {height}×{width} from this one, where {first}")

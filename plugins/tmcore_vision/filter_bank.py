@@ -73,7 +73,9 @@ class FilterBank(ImageEncoder[FilterBankSettings]):
                 feature = Feature(f"{subject} is above the picture's {percent}% level")
             else:
                 cut = 0 if self.cuts is None else int(self.cuts[channel, plane])
-                feature = Feature(subject, ">=", self.in_input_units(cut + 0.5))
+                feature = Feature(
+                    subject, ">=", self.in_input_units(cut + 0.5, channel, difference=response > 0)
+                )
             return pooled_feature(feature, min(pool, height - row * pool), min(pool, width - column * pool))
 
         shape = (cell_count(height, pool), cell_count(width, pool), channels, len(_PLANES))

@@ -43,11 +43,15 @@ class Hog(ImageEncoder[HogSettings]):
 
     def features(self) -> FeatureGrid:
         cell, top, left, shape = self._grid()
+        channels = " or ".join(str(self.input_channel(channel)) for channel in range(self.shape[2]))
+        source = f" in {channels}" if self._earlier else ""
 
         def describe(down: int, across: int, cell_down: int, cell_across: int, direction: int) -> Feature:
             row, column = top + (down + cell_down) * cell, left + (across + cell_across) * cell
             angle = (direction + 0.5) * 360 / self.settings.bins
-            return Feature(f"gradient of {angle:.0f}° at row {row}, column {column} (block {down}, {across})")
+            return Feature(
+                f"gradient of {angle:.0f}°{source} at {self.place(row, column)} (block {down}, {across})"
+            )
 
         return FeatureGrid(shape, describe)
 

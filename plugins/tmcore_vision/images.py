@@ -5,12 +5,12 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from tmcore import Array, Bits, DataError, Encoder, Feature, Rows, Settings, State, Views
+from tmcore import Array, DataError, Encoder, Feature, Rows, Settings, State, Views
 from tmcore_vision.brightness import Brightness, peaks_of
 from tmcore_vision.pictures import conform, decode, has_colour, sized
 from tmcore_vision.views import viewed
@@ -33,6 +33,22 @@ class ImageSettings(Settings):
 S = TypeVar("S", bound=ImageSettings)
 
 
+class Channel(NamedTuple):
+    """What the bytes of one channel mean, after any earlier steps of a chain."""
+
+    colour: str
+    notes: tuple[str, ...] = ()
+    zero: float = 0
+    """The byte that stands for 0."""
+    unit: float = 1
+    """What one step of a byte stands for."""
+    stride: int = 1
+    """The distance between two pixels, in pixels of the picture that explanations show."""
+
+    def __str__(self) -> str:
+        return f"{self.colour} ({', '.join(self.notes)})" if self.notes else self.colour
+
+
 class ImageEncoder(Encoder[S]):
     """Reads arrays shaped (n, height, width[, channels]), square grey images as flat rows, or paths."""
 
@@ -43,10 +59,18 @@ class ImageEncoder(Encoder[S]):
     array_shape: list[int] | None
     """The shape of the training arrays. None after training on files, when any size is resampled."""
     brightness: dict[str, float]
+    _earlier: Encoder[Any] | None = None
 
     @abstractmethod
-    def encode(self, pixels: Array) -> Bits:
+    def encode(self, pixels: Array) -> Array:
         """Encode contiguous bytes shaped (n, height, width, channels)."""
+
+    def follow(self, earlier: Encoder[Any]) -> None:
+        if earlier.gives_bits:
+            raise ValueError("it reads pictures, not bits.")
+        if self.settings.size:
+            raise ValueError("only the first step can have a 'size'. Move it there, or use 'shrink'.")
+        self._earlier = earlier
 
     def fit(self, x: Rows, y: Array | None = None) -> None:
         if not len(x):
@@ -56,9 +80,10 @@ class ImageEncoder(Encoder[S]):
             (height, width, channels), peak = self._survey(paths)
             brightness = Brightness.of_files(peak)
         else:
-            images = _images(x)
+            images = self._images(x)
             height, width, channels = array_shape = list(images.shape[1:])
-            brightness = Brightness.learn(peaks_of(images))
+            settled = self._earlier is not None and images.dtype == np.uint8
+            brightness = Brightness(255.0, 255.0, 0.0) if settled else Brightness.learn(peaks_of(images))
         if self.settings.size:
             height, width = sized(height, width, self.settings.size)
         elif paths and height * width > _FILE_SIDE**2:
@@ -66,10 +91,10 @@ class ImageEncoder(Encoder[S]):
         self.brightness = brightness._asdict()
         self.shape, self.array_shape = [height, width, channels], array_shape
 
-    def transform(self, x: Rows) -> Bits:
+    def transform(self, x: Rows) -> Array:
         return self.encode(self._pixels(x))
 
-    def transform_views(self, x: Rows, views: Views) -> Bits:
+    def transform_views(self, x: Rows, views: Views) -> Array:
         return self.encode(viewed(self._pixels(x), views))
 
     def picture(self, example: Rows) -> Array:
@@ -88,7 +113,7 @@ class ImageEncoder(Encoder[S]):
             for row, path in enumerate(paths):
                 pixels[row] = conform(brightness.picture_bytes(decode(path, 2 * max(shape))), shape)
         elif len(x):
-            images = _images(x)
+            images = self._images(x)
             if self.array_shape not in (None, list(images.shape[1:])):
                 raise DataError(
                     f"The images have shape {images.shape[1:]}, but the encoder was fitted on "
@@ -97,6 +122,9 @@ class ImageEncoder(Encoder[S]):
             images = brightness.array_bytes(images)
             pixels[:] = images if images.shape[1:] == shape else [conform(image, shape) for image in images]
         return pixels
+
+    def _images(self, x: Rows) -> Array:
+        return np.asarray(x) if isinstance(self._earlier, PictureStep) else _images(x)
 
     def set_state(self, state: State) -> None:
         match state:
@@ -109,13 +137,31 @@ class ImageEncoder(Encoder[S]):
             case _:
                 raise ValueError("the shape or the range of the images is wrong")
 
-    def pixel_name(self, row: int, column: int, channel: int) -> str:
-        names = {1: ["grey"], 3: ["red", "green", "blue"]}.get(self.shape[2])
-        return f"{names[channel] if names else f'channel {channel}'} at row {row}, column {column}"
+    def input_channel(self, channel: int) -> Channel:
+        if isinstance(self._earlier, PictureStep):
+            return self._earlier.output_channel(channel)
+        names = None if self._earlier else {1: ["grey"], 3: ["red", "green", "blue"]}.get(self.shape[2])
+        notes = ("of the earlier step",) if self._earlier else ()
+        return Channel(
+            names[channel] if names else f"channel {channel}", notes, 0, self.brightness["white"] / 255
+        )
 
-    def in_input_units(self, level: float) -> float:
-        """A level out of 255, on the scale of the user's own images."""
-        return float(f"{level * self.brightness['white'] / 255:.6g}")
+    def place(self, row: int, column: int) -> str:
+        """Where a pixel of the input lies on the picture that explanations show."""
+        stride = self.input_channel(0).stride
+        return f"row {row * stride}, column {column * stride}"
+
+    def pixel_name(self, row: int, column: int, channel: int) -> str:
+        return f"{self.input_channel(channel)} at {self.place(row, column)}"
+
+    def pixel_features(self, claim: str) -> "FeatureGrid":
+        """One feature for each channel of each pixel."""
+        return FeatureGrid(tuple(self.shape), lambda *pixel: Feature(f"{self.pixel_name(*pixel)} {claim}"))
+
+    def in_input_units(self, level: float, channel: int = 0, difference: bool = False) -> float:
+        """A level out of 255, or a difference between levels, in the units of the channel's name."""
+        source = self.input_channel(channel)
+        return float(f"{(level if difference else level - source.zero) * source.unit:.6g}")
 
     def _survey(self, paths: list[Path]) -> tuple[tuple[int, int, int], float]:
         """The usual shape of an even sample of the files, and their largest value."""
@@ -127,6 +173,25 @@ class ImageEncoder(Encoder[S]):
             colour = colour or has_colour(picture)
         height, width = np.median(sizes, axis=0)
         return (int(height), int(width), 3 if colour else 1), float(max(peaks))
+
+
+class PictureStep(ImageEncoder[S]):
+    """Gives pictures of bytes, which a later image encoder takes as they are."""
+
+    gives_bits = False
+
+    @abstractmethod
+    def output_channel(self, channel: int) -> Channel: ...
+
+    def output_shape(self) -> tuple[int, ...]:
+        return tuple(self.shape)
+
+    def features(self) -> "FeatureGrid":
+        def describe(row: int, column: int, channel: int) -> Feature:
+            given = self.output_channel(channel)
+            return Feature(f"byte for {given} at row {row * given.stride}, column {column * given.stride}")
+
+        return FeatureGrid(self.output_shape(), describe)
 
 
 class FeatureGrid(Sequence[Feature]):

@@ -1,38 +1,76 @@
-"""Adaptive Gaussian thresholds."""
+"""Thresholds that follow each pixel's surroundings."""
+
+from abc import abstractmethod
+from typing import Annotated, TypeVar
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
-from tmcore import Array, Bits, Feature
+from tmcore import Array, Bits
 from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
 
 
-class AdaptiveThresholdSettings(ImageSettings):
-    block: int = Field(11, ge=3, le=255, description="The side of a pixel's surroundings; odd.")
+def _odd(block: int) -> int:
+    if block % 2 == 0:
+        raise ValueError(f"got {block}, but a block needs a centre. Use {block - 1} or {block + 1}.")
+    return block
+
+
+Block = Annotated[
+    int, Field(ge=3, le=255, description="The side of a pixel's surroundings; odd."), AfterValidator(_odd)
+]
+
+
+def gaussian_weights(block: int) -> Array:
+    radius = block // 2
+    sigma = 0.3 * (radius - 1) + 0.8  # OpenCV's choice
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+class OffsetSettings(ImageSettings):
     offset: int = Field(2, ge=-255, le=255, description="Taken off the surroundings' mean, out of 255.")
 
-    @field_validator("block")
-    @classmethod
-    def _odd(cls, block: int) -> int:
-        if block % 2 == 0:
-            raise ValueError(f"got {block}, but a block needs a centre. Use {block - 1} or {block + 1}.")
-        return block
+
+class AdaptiveThresholdSettings(OffsetSettings):
+    block: Block = 11
 
 
-class AdaptiveThreshold(ImageEncoder[AdaptiveThresholdSettings]):
-    """One bit for each channel of each pixel: whether it exceeds the Gaussian mean of its surroundings."""
+S = TypeVar("S", bound=OffsetSettings)
+
+
+class LocalThreshold(ImageEncoder[S]):
+    @abstractmethod
+    def weights(self) -> Array:
+        """Those of the surroundings along one axis: an odd number of ``float32`` that add up to 1."""
 
     def encode(self, pixels: Array) -> Bits:
         from tmcore_vision.threshold_kernel import exceed_surroundings
 
-        radius = self.settings.block // 2
-        sigma = 0.3 * (radius - 1) + 0.8  # OpenCV's choice
-        weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
         bits = np.empty(pixels.shape, np.bool_)
-        exceed_surroundings(pixels, (weights / weights.sum()).astype(np.float32), self.settings.offset, bits)
+        exceed_surroundings(pixels, self.weights(), self.settings.offset, bits)
         return bits
 
     def features(self) -> FeatureGrid:
-        return FeatureGrid(
-            tuple(self.shape), lambda *pixel: Feature(f"{self.pixel_name(*pixel)} is locally bright")
-        )
+        return self.pixel_features("is locally bright")
+
+
+class AdaptiveThreshold(LocalThreshold[AdaptiveThresholdSettings]):
+    """One bit for each channel of each pixel: whether it exceeds the Gaussian mean of its surroundings."""
+
+    def weights(self) -> Array:
+        return gaussian_weights(self.settings.block)
+
+
+class AdaptiveMean(LocalThreshold[AdaptiveThresholdSettings]):
+    """One bit for each channel of each pixel: whether it exceeds the plain mean of its surroundings."""
+
+    def weights(self) -> Array:
+        return np.full(self.settings.block, 1 / self.settings.block, np.float32)
+
+
+class AdaptiveGaussian(LocalThreshold[OffsetSettings]):
+    """One bit for each channel of each pixel: whether it exceeds the Gaussian mean of the 3×3 round it."""
+
+    def weights(self) -> Array:
+        return np.array([0.25, 0.5, 0.25], np.float32)

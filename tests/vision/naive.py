@@ -2,9 +2,10 @@
 
 import itertools
 import math
+from fractions import Fraction
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
 
 def thermometer(image, levels):
@@ -20,6 +21,11 @@ def gaussian_mean(image, block):
     radius = block // 2
     offsets = np.arange(-radius, radius + 1)
     weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * (0.3 * (radius - 1) + 0.8) ** 2))
+    return local_mean(image, weights)
+
+
+def local_mean(image, weights):
+    block, radius = len(weights), len(weights) // 2
     padded = np.pad(image, ((radius, radius), (radius, radius), (0, 0)), mode="edge")
     mean = np.empty(image.shape)
     for y, x, channel in np.ndindex(image.shape):
@@ -109,3 +115,56 @@ def pooled(images, side, merge):
             for image in images
         ]
     )
+
+
+def canny(plane, low, high):
+    blurred = np.floor(
+        ndimage.correlate(plane.astype(float), np.outer([1, 2, 1], [1, 2, 1]) / 16, mode="mirror") + 0.5
+    )
+    gx, gy = (ndimage.sobel(blurred, axis, mode="nearest") for axis in (1, 0))
+    m = np.pad(abs(gx) + abs(gy), 1)
+    peaks = np.zeros(plane.shape, bool)
+    for y, x in np.ndindex(plane.shape):
+        near, slope = m[y : y + 3, x : x + 3], math.degrees(math.atan2(abs(gy[y, x]), abs(gx[y, x])))
+        if slope < 22.5:
+            peaks[y, x] = near[1, 0] < near[1, 1] >= near[1, 2]
+        elif slope > 67.5:
+            peaks[y, x] = near[0, 1] < near[1, 1] >= near[2, 1]
+        else:
+            near = near if gx[y, x] * gy[y, x] > 0 else near[::-1]
+            peaks[y, x] = near[0, 0] < near[1, 1] > near[2, 2]
+    m = m[1:-1, 1:-1]
+    return ndimage.binary_propagation(peaks & (m > high), np.ones((3, 3)), peaks & (m > low))
+
+
+def otsu(plane):
+    def between(cut):
+        groups = plane[plane <= cut].tolist(), plane[plane > cut].tolist()
+        if not all(groups):
+            return 0
+        dark, bright = (Fraction(sum(group), len(group)) for group in groups)
+        return len(groups[0]) * len(groups[1]) * (dark - bright) ** 2
+
+    return plane > max(range(256), key=between)
+
+
+def own_levels(plane):
+    def within(a, b):
+        found = plane[(plane >= a) & (plane <= b)]
+        return found if found.size else np.array([(a + b) / 2])
+
+    ranges, a, b = [], 0, 255
+    for kappa in (0.7, 0.7, 1.4):
+        mu, sigma = within(a, b).mean(), within(a, b).std()
+        ranges += [(a, mu - kappa * sigma), (mu + kappa * sigma, b)]
+        a, b = mu - kappa * sigma + 1, mu + kappa * sigma - 1
+    return sorted(-1 if a > b else within(a, b).mean() for a, b in [*ranges, (a, mu), (mu + 1, b)])
+
+
+def each_channel(image, encode):
+    return np.dstack([encode(plane) for plane in image.transpose(2, 0, 1)])
+
+
+def local_contrast(image, block, floor):
+    difference = image - gaussian_mean(image, block)
+    return np.clip(128 + 64 * difference / (np.sqrt(gaussian_mean(difference**2, block)) + floor), 0, 255)

@@ -4,7 +4,20 @@ from scipy import ndimage
 
 import tmcore
 
-every_encoder = pytest.mark.parametrize("name", ["hog", "adaptive-threshold", "color-thermometer"])
+every_encoder = pytest.mark.parametrize(
+    "name",
+    [
+        "hog",
+        "adaptive-threshold",
+        "color-thermometer",
+        "filter-bank",
+        "canny",
+        "otsu",
+        "adaptive-mean",
+        "adaptive-gaussian",
+        "adaptive-thermometer",
+    ],
+)
 awkward_shapes = pytest.mark.parametrize(
     "shape", [(33, 33, 3), (13, 42, 1), (8, 8, 1), (2, 3, 2), (1, 9, 1), (9, 1, 4)], ids=str
 )

@@ -57,12 +57,15 @@ def test_threshold_agrees_with_opencv():
 
 
 def test_bits_are_the_same_without_simd_and_with_bounds_checks(tmp_path):
-    shapes, names = [(40, 33, 30, 3), (2, 1, 9, 1), (2, 9, 1, 2)], ["hog", "adaptive-threshold"]
+    shapes, names = (
+        [(40, 33, 30, 3), (2, 1, 9, 1), (2, 9, 1, 2)],
+        ["hog", "adaptive-threshold", "local-contrast"],
+    )
     np.savez(tmp_path / "x.npz", *[smooth_images(*shape) for shape in shapes])
     script = """
 import numpy as np, tmcore_vision
 bits = []
-for encoder in tmcore_vision.Hog(), tmcore_vision.AdaptiveThreshold():
+for encoder in tmcore_vision.Hog(), tmcore_vision.AdaptiveThreshold(), tmcore_vision.LocalContrast():
     for x in np.load("x.npz").values():
         encoder.fit(x)
         bits.extend(encoder.transform(x).ravel())

@@ -1,0 +1,39 @@
+"""Thresholds that each channel of each picture takes from its own histogram."""
+
+import numpy as np
+
+from tmcore import Array, Bits, Feature
+from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+
+_LEVELS = 8
+
+
+class Otsu(ImageEncoder[ImageSettings]):
+    """One bit for each channel of each pixel: whether it is in the brighter of the picture's two groups."""
+
+    def encode(self, pixels: Array) -> Bits:
+        from tmcore_vision.histograms_kernel import mark_brighter_group
+
+        bits = np.empty(pixels.shape, np.bool_)
+        mark_brighter_group(pixels, bits)
+        return bits
+
+    def features(self) -> FeatureGrid:
+        return self.pixel_features("is bright for this picture")
+
+
+class AdaptiveThermometer(ImageEncoder[ImageSettings]):
+    """Eight bits for each channel of each pixel, at levels that crowd round the picture's own mean."""
+
+    def encode(self, pixels: Array) -> Bits:
+        from tmcore_vision.histograms_kernel import mark_own_levels
+
+        bits = np.empty((*pixels.shape[:3], pixels.shape[3] * _LEVELS), np.bool_)
+        mark_own_levels(pixels, bits.view(np.uint64))
+        return bits
+
+    def features(self) -> FeatureGrid:
+        def describe(row: int, column: int, channel: int, level: int) -> Feature:
+            return Feature(f"relative level of {self.pixel_name(row, column, channel)}", ">=", level + 1.0)
+
+        return FeatureGrid((*self.shape, _LEVELS), describe)
