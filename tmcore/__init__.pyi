@@ -17,6 +17,7 @@ from .components import Normalizer as Normalizer
 from .components import Specialization as Specialization
 from .components import Task as Task
 from .components import Views as Views
+from .composing import compose as compose
 from .discovery import register as register
 from .errors import DataError as DataError
 from .errors import ModelFileError as ModelFileError
@@ -31,10 +32,12 @@ from .learner import Agent as Agent
 from .learner import SupervisedLearner as SupervisedLearner
 from .loading import load_data as load_data
 from .memory import require_memory as require_memory
-from .models import compose as compose
 from .models import load as load
 from .models import save as save
 from .progress import advance as advance
+from .refitting import Reweighting as Reweighting
+from .refitting import RuleCombiner as RuleCombiner
+from .refitting import RuleLessons as RuleLessons
 from .reinforcement import train_agent as train_agent
 from .reporting.figures import heat_map_figure as heat_map_figure
 from .reporting.report import Report as Report

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from pydantic import BeforeValidator
 
-from tmcore.components import Task
+from tmcore.components import Task, Traits
 from tmcore.discovery import catalog
 from tmcore.errors import PluginError
 from tmcore.settings import Problem, SettingsError
@@ -36,6 +36,11 @@ def component_class(kind: str, name: str, task: Task | None = None) -> Any:
             return variant
     tasks = " and ".join(variant.task for variant in variants)
     raise SettingsError(f"The {kind[:-1]}", [Problem((), f"'{name}' does {tasks}, but the task is {task}.")])
+
+
+def encoder_traits(choice: Choice) -> Traits:
+    traits: Traits = component_class("encoders", choice["type"]).traits(choice)
+    return traits
 
 
 def check_choice(kind: str, choice: object, task: Task | None = None) -> Choice:

@@ -152,6 +152,10 @@ class Normalizer(Component[S]):
 
     rescales: ClassVar[bool] = True
     """Regression refuses a normalizer that rescales."""
+    tasks: ClassVar[tuple[Task, ...]] = ("classification", "multilabel", "regression")
+    """Multi-label decisions need one that keeps each sum's sign."""
+    learns: ClassVar[bool] = False
+    """If true, the team sets validation rows aside and calls ``calibrate`` with them, after ``fit``."""
 
     def fit(self, sums: Floats) -> None:
         """Learn from the member's sums on a sample of its training rows, shaped (rows, classes)."""
@@ -159,6 +163,9 @@ class Normalizer(Component[S]):
     def partial_fit(self, sums: Floats) -> None:
         """Learn from one more batch, whether or not ``fit`` was called."""
         self.fit(sums)
+
+    def calibrate(self, sums: Floats, y: Array) -> None:
+        """Learn from the member's sums on validation rows, and each row's class index."""
 
     @abstractmethod
     def transform(self, sums: Floats) -> Floats:

@@ -47,7 +47,7 @@ class Evaluation:
 
     @property
     def metric(self) -> str:
-        return "r2" if self.roster.classes is None else "accuracy"
+        return "r2" if self.roster.task == "regression" else "accuracy"
 
     @property
     def score(self) -> float:
@@ -63,12 +63,17 @@ class Evaluation:
         if len(positions) == len(self.member_sums):
             return self.team_sums
         chosen, combiner = self.member_sums[list(positions)], self.roster.combiner
-        return chosen.mean(axis=0) if combiner.learns else combiner.combine(chosen)
+        return chosen.mean(axis=0) if self.roster.combiner_is_fitted_to_data else combiner.combine(chosen)
 
     def summary(self) -> dict[str, Any]:
         """What ``--json`` prints."""
         summary = {self.metric: self.score, "members": self.member_scores}
         summary |= {"rows": len(self.truth), "scored": self.rows.description}
+        if self.roster.combiner_is_fitted_to_data:
+            summary["plain_sum"] = score_of(self.member_sums.mean(axis=0), self.truth)
+        if self.roster.task == "multilabel":
+            found = self.team_sums >= 0
+            summary["f1"] = float(2 * (found & self.truth).sum() / max(1, found.sum() + self.truth.sum()))
         if (classes := self.roster.classes) is not None:
             known = self.truth >= 0
             right = (self.team_sums.argmax(axis=1) == self.truth)[known]
@@ -99,10 +104,13 @@ def as_dataset(team: Team, data: DataLike, target: str | None = None) -> Dataset
 def score_rows(team: Team, rows: Selection) -> Evaluation:
     roster = team.roster
     truth = roster.truth(rows.y, loosely=True)
-    if roster.classes is None and len(truth) < 2:
+    if roster.task == "regression" and len(truth) < 2:
         raise DataError("R² needs at least two rows to score.")
-    sums = roster.normalised(roster.raw_sums(rows.x, thread_count(team.n_jobs)))
-    return Evaluation(roster, rows, truth, sums, roster.combiner.combine(sums))
+    raw, refitted = roster.raw_and_refitted_sums(rows.x, thread_count(team.n_jobs))
+    sums = roster.normalised(raw)
+    return Evaluation(
+        roster, rows, truth, sums, roster.combiner.combine(sums if refitted is None else refitted)
+    )
 
 
 def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -> Selection:
@@ -121,7 +129,7 @@ def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -
     splits, trained = roster.splits_of(fingerprint, count), roster.trained_on(fingerprint, count)
     if split == "train" and own_test and not splits:
         return Selection(data.x, data.y, f"all {count:,} rows of the source's training split")
-    if split in (None, "test") and not trained.any():
+    if split in (None, "test") and not (splits or trained.any()):
         return Selection(data.x, data.y, f"all {count:,} rows of data other than its training source")
     roles = np.array([member_split.roles for member_split in splits]).reshape(-1, count)
     validation = (roles == Role.VALIDATION).any(axis=0) & ~trained

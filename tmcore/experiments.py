@@ -104,7 +104,9 @@ def _pooled(summaries: list[dict[str, Any]], metric: str) -> dict[str, Any]:
         "rows": rows,
         "scored": f"{rows:,} rows, by {len(summaries)}-fold cross-validation",
     }
-    if metric == "accuracy":
+    for figure in summaries[0].keys() & {"plain_sum", "f1"}:
+        pooled[figure] = float(np.mean([summary[figure] for summary in summaries]))
+    if "recall" in summaries[0]:
         names = dict.fromkeys(name for summary in summaries for name in summary["recall"])
         counts = {name: [summary["class_rows"].get(name, 0) for summary in summaries] for name in names}
         pooled["class_rows"] = {name: sum(counts[name]) for name in names}

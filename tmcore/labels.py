@@ -13,7 +13,10 @@ from tmcore.rows import refuse_non_finite
 
 
 def as_targets(y: Any, rows: int, task: Task) -> Array:
-    """Labels as a plain one-dimensional array; regression targets as floats, (rows,) or (rows, outputs)."""
+    """Labels as a plain one-dimensional array; regression targets as floats, (rows,) or (rows, outputs).
+
+    Multi-label targets become booleans, (rows, labels).
+    """
     y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if y.ndim == 0 or len(y) != rows:
         raise DataError(f"x has {rows:,} rows, but y has {len(y) if y.ndim else 0:,}.")
@@ -26,7 +29,7 @@ def as_targets(y: Any, rows: int, task: Task) -> Array:
             raise DataError("The rows of y differ in length.")
         y = np.array(y.tolist())
     refuse_non_finite(y, "y")
-    return _values(y) if task == "regression" else _labels(y)
+    return {"regression": _values, "multilabel": _label_sets}.get(task, _labels)(y)
 
 
 def _values(y: Array) -> Array:
@@ -37,10 +40,22 @@ def _values(y: Array) -> Array:
     return y.astype(np.float64)
 
 
+def _label_sets(y: Array) -> Array:
+    if y.ndim != 2 or y.size == 0 or y.dtype.kind not in "biuf":
+        raise DataError(
+            f"y has shape {y.shape}, but the task multilabel needs a column of 0 and 1 for each label, "
+            "as arrays or in an .npz file."
+        )
+    if (others := y[(y != 0) & (y != 1)]).size:
+        raise DataError(f"y holds {others[0]}, but a label is either present, 1, or absent, 0.")
+    return y.astype(np.bool_)
+
+
 def _labels(y: Array) -> Array:
     if y.shape[1:] not in ((), (1,)):
         raise DataError(
-            f"y has shape {y.shape}, but needs one label for each row. If one-hot, take its argmax."
+            f"y has shape {y.shape}, but needs one label for each row. If one-hot, take its argmax. "
+            "For several labels at once, use 'task: multilabel'."
         )
     if y.dtype.kind not in "biufUS":
         raise DataError(f"y holds {y.dtype} values. Labels are whole numbers or text.")

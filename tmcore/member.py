@@ -1,6 +1,6 @@
 """A member: an encoder, a learner and a normalizer, which knows nothing of its team."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Packed, Rows, State
-from tmcore.components import Encoder, Normalizer
+from tmcore.augmentation import UNCHANGED, Augmentation
+from tmcore.components import Encoder, Normalizer, Views
 from tmcore.errors import DataError
 from tmcore.learner import SupervisedLearner
 from tmcore.rows import column_names, is_numeric, refuse_non_finite, sample_rows, take
@@ -36,14 +37,15 @@ class Member:
     normalizer: Normalizer[Any]
     seed: int
     classes: Array | None
-    """Its sorted labels; the learner sees positions in this. None for regression."""
+    """Its sorted labels; the learner sees positions in this. None for other tasks than classification."""
     target_shape: tuple[int, ...]
-    """The shape of one regression target: () or (outputs,)."""
+    """The shape of one target: (), or (outputs,) for several values or labels."""
     input_shape: tuple[int, ...] | None
     """The shape of one example, if it was trained on a numeric array."""
     encoded_shape: tuple[int, ...]
     columns: list[str] | None = None
     """The column names, if it was trained on a data frame."""
+    augmentation: Augmentation = UNCHANGED
     split: Split | None = None
     key: str = ""
     """A digest of its settings, seed and data, while nothing else has shaped it."""
@@ -76,10 +78,10 @@ class Member:
             return x.reshape(len(x), *shape)
         raise DataError(f"Each example has shape {x.shape[1:]}, but '{self.name}' was trained on {shape}.")
 
-    def encode(self, x: Rows, threads: int) -> Encoded:
+    def encode(self, x: Rows, threads: int, views: Views | None = None) -> Encoded:
         """All of ``x`` in the learner's compact form. Only a chunk at a time is ever unpacked."""
         step = self._chunk_rows
-        first = self._encode_chunk(take(x, slice(0, step)))
+        first = self._encode_chunk(x, slice(0, step), views)
         if len(x) <= step:
             return first
         template = _rows_of(first)
@@ -87,7 +89,7 @@ class Member:
         rows[:step] = template
 
         def fill(start: int) -> None:
-            rows[start : start + step] = _rows_of(self._encode_chunk(take(x, slice(start, start + step))))
+            rows[start : start + step] = _rows_of(self._encode_chunk(x, slice(start, start + step), views))
 
         pool = ThreadPoolExecutor(threads)
         try:
@@ -103,14 +105,21 @@ class Member:
             self.encode(block, threads)
 
     def encoded_bytes(self, x: Rows) -> int:
-        return len(x) * _rows_of(self._encode_chunk(take(x, slice(0, 1)))).nbytes
+        return len(x) * _rows_of(self._encode_chunk(x, slice(0, 1))).nbytes
 
     def class_sums(self, x: Rows, threads: int) -> Floats:
         """Raw sums, (rows, its own classes)."""
+        return self.averaged(self.sums_of_encoded, x, threads)
+
+    def averaged(self, measure: Callable[[Encoded], Floats], x: Rows, threads: int) -> Floats:
+        """A row of numbers for each example, as the mean over the copies of it that prediction looks at."""
         sums = []
         for block in self._blocks(self.check_input(x)):
+            copies = self.augmentation.prediction_views(len(block))
             with progress.listening(None):
-                sums.append(self.sums_of_encoded(self.encode(block, threads)))
+                sums.append(
+                    np.mean([measure(self.encode(block, threads, views)) for views in copies], axis=0)
+                )
             progress.advance(len(block) / len(x))
         return np.concatenate(sums)
 
@@ -132,9 +141,13 @@ class Member:
         step = self._chunk_rows * _CHUNKS_SCORED_AT_ONCE
         return (take(x, slice(start, start + step)) for start in range(0, len(x), step))
 
-    def _encode_chunk(self, x: Rows) -> Encoded:
+    def transform(self, x: Rows, views: Views | None) -> Array:
+        return np.asarray(self.encoder.transform_views(x, views) if views else self.encoder.transform(x))
+
+    def _encode_chunk(self, x: Rows, chunk: slice, views: Views | None = None) -> Encoded:
+        x = take(x, chunk)
         with blaming(self.name):
-            encoded = np.asarray(self.encoder.transform(x))
+            encoded = self.transform(x, views and Views._make(column[chunk] for column in views))
             if encoded.shape != (len(x), *self.encoded_shape):
                 found, wanted = encoded.shape[1:], self.encoded_shape
                 raise DataError(f"These examples encode to shape {found}, but it was trained on {wanted}.")
@@ -147,6 +160,7 @@ class Member:
             "encoder": component_record("encoders", self.encoder),
             "learner": component_record("learners", self.learner),
             "normalizer": component_record("normalizers", self.normalizer),
+            "augment": self.augmentation.model_dump(),
             "split": self.split and self.split.record(),
             "tally": self.tally and self.tally.record(),
         }
@@ -154,13 +168,20 @@ class Member:
     @classmethod
     def restore(cls, record: State) -> Self:
         classes, learner = record["classes"], restore_component("learners", record["learner"])
-        if not isinstance(learner, SupervisedLearner) or (classes is None) != (learner.task == "regression"):
+        if not isinstance(learner, SupervisedLearner) or (classes is None) == (
+            learner.task == "classification"
+        ):
             raise ValueError("a member's learner and classes disagree")
         if classes is not None and not np.array_equal(classes, np.unique(classes)):
             raise ValueError("a member's classes are not sorted and distinct")
+        encoder = restore_component("encoders", record["encoder"])
+        augmentation = Augmentation.model_validate(record.get("augment", {}))
+        if augmentation.changes and not encoder.takes_views:
+            raise ValueError("a member is augmented, but its encoder takes no views")
         return cls(
             name=str(record["name"]),
-            encoder=restore_component("encoders", record["encoder"]),
+            encoder=encoder,
+            augmentation=augmentation,
             learner=learner,
             normalizer=restore_component("normalizers", record["normalizer"]),
             seed=int(record["seed"]) % 2**32,

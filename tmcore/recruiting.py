@@ -12,6 +12,7 @@ from tmcore.components import Task
 from tmcore.errors import DataError, SpecError
 from tmcore.member import Member, blaming
 from tmcore.memory import require_memory
+from tmcore.refitting import RuleCombiner
 from tmcore.roster import Roster, enlist, shared_target
 from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan, member_seed
@@ -42,7 +43,12 @@ def recruit(
             targets.append(fitted.target)
         else:
             members.append(_new_member(member, plan, x, y, classes))
-    return Roster(members, build("combiners", plan.combiner), target=shared_target(targets))
+    roster = Roster(members, build("combiners", plan.combiner), target=shared_target(targets))
+    roster.combined = not roster.combiner_is_fitted_to_data
+    without_rules = [member.name for member in members if not member.learner.has_rules()]
+    if without_rules and isinstance(roster.combiner, RuleCombiner):
+        raise SpecError(f"'{without_rules[0]}' has no clauses for the combiner to weigh. Use 'weighted'.")
+    return roster
 
 
 def _new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Array | None) -> Member:
@@ -66,6 +72,7 @@ def _new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Ar
         input_shape=x.shape[1:] if is_numeric(x) else None,
         encoded_shape=encoded_shape,
         columns=column_names(x),
+        augmentation=plan.augment,
     )
 
 
@@ -99,5 +106,5 @@ def require_room(members: list[Member], x: Rows, encoded_at_once: int) -> None:
             learners += member.learner.memory_needed(member.encoded_shape, member.outputs)
     advice = "Use fewer or smaller members, or fewer rows."
     require_memory(learners, "This team", advice)
-    encoded = sorted((member.encoded_bytes(x) for member in members), reverse=True)
+    encoded = sorted((m.encoded_bytes(x) * m.augmentation.training_copies for m in members), reverse=True)
     require_memory(learners + sum(encoded[:encoded_at_once]) + getattr(x, "nbytes", 0), "This team", advice)

@@ -1,7 +1,9 @@
 """Fitted members side by side: how their sums align and combine."""
 
 import copy
+import functools
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -11,14 +13,17 @@ from scipy.special import softmax
 from tmcore import progress
 from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.calibration import Calibration
-from tmcore.components import Combiner
+from tmcore.components import Combiner, Task
 from tmcore.errors import DataError
 from tmcore.fingerprints import Fingerprint
 from tmcore.labels import class_indices, union
-from tmcore.member import Member
+from tmcore.member import Encoded, Member
+from tmcore.refitting import Reweighting, RuleCombiner
 from tmcore.spec.schema import member_seed, unused_name
 from tmcore.splits import Role, Split
 from tmcore.storage.records import component_record, restore_component
+
+_ROWS_REWEIGHTED_AT_ONCE = 256
 
 
 @dataclass
@@ -40,6 +45,10 @@ class Roster:
     class_names: Mapping[str, str] = field(default_factory=dict)
     target: str | None = None
     """The column that held the labels, if they came from a table."""
+    split: Split | None = None
+    """The rows that its combiner was fitted on."""
+    combined: bool = True
+    """False while its combiner waits to be fitted, which an interrupted fit may not have reached."""
     outdated: bool = False
     """Whether the team's settings have changed since it was trained."""
 
@@ -47,6 +56,26 @@ class Roster:
         check_compatible(self.members)
         known = [member.classes for member in self.members if member.classes is not None]
         self.classes: Array | None = union(known) if known else None
+
+    @property
+    def task(self) -> Task:
+        return self.members[0].learner.task
+
+    @property
+    def combiner_is_fitted_to_data(self) -> bool:
+        return self.combiner.learns or isinstance(self.combiner, RuleCombiner)
+
+    @property
+    def reweightings(self) -> list[Reweighting] | None:
+        return self.combiner.reweightings() if isinstance(self.combiner, RuleCombiner) else None
+
+    def raw_and_refitted_sums(self, x: Rows, threads: int) -> tuple[list[Floats], Floats | None]:
+        """The raw sums; and those under a rule combiner's weights, which it combines in their place."""
+        if (reweightings := self.reweightings) is None:
+            return self.raw_sums(x, threads), None
+        with progress.stage("Predicting", len(self.members)):
+            pairs = [_both_sums(*pair, x, threads) for pair in zip(self.members, reweightings, strict=True)]
+        return [raw for raw, _ in pairs], np.stack([refitted for _, refitted in pairs])
 
     def raw_sums(self, x: Rows, threads: int) -> list[Floats]:
         """Each member's sums for its own classes."""
@@ -73,10 +102,19 @@ class Roster:
         return np.stack([self.aligned(member, member.normalizer.transform(sums)) for member, sums in pairs])
 
     def class_sums(self, x: Rows, threads: int) -> Floats:
-        return self.combiner.combine(self.normalised(self.raw_sums(x, threads)))
+        if (reweightings := self.reweightings) is None:
+            return self.combiner.combine(self.normalised(self.raw_sums(x, threads)))
+        with progress.stage("Predicting", len(self.members)):
+            sums = [
+                member.averaged(functools.partial(_refitted, member, weights, threads), x, threads)
+                for member, weights in zip(self.members, reweightings, strict=True)
+            ]
+        return self.combiner.combine(np.stack(sums))
 
     def decide(self, sums: Floats) -> Array:
-        """Labels, or regression values in the shape of the training targets."""
+        """Labels; or values, or 0 and 1, in the shape of the training targets."""
+        if self.task == "multilabel":
+            return (sums >= 0).astype(np.int64)
         if self.classes is None:
             return sums.reshape(len(sums), *self.members[0].target_shape)
         labels: Array = self.classes[sums.argmax(axis=1)]
@@ -104,16 +142,19 @@ class Roster:
         return truth
 
     def splits_of(self, data: Fingerprint, rows: int) -> list[Split]:
-        """The splits of the members that were trained from this very data."""
-        return [member.split for member in self.members if member.split and member.split.is_of(data, rows)]
+        """The splits of the members, and of the combiner, that were made of this very data."""
+        return [split for split in self._splits() if split.is_of(data, rows)]
+
+    def _splits(self) -> list[Split]:
+        return [split for split in (*(member.split for member in self.members), self.split) if split]
 
     def trained_on(self, data: Fingerprint, rows: int) -> Bits:
         """The rows of this data that a member may have trained on: all, if it had an edited copy."""
         trained = np.zeros(rows, np.bool_)
-        for split in (member.split for member in self.members):
-            if split and split.is_of(data, rows):
+        for split in self._splits():
+            if split.is_of(data, rows):
                 trained |= split.roles == Role.TRAIN
-            elif split and split.fingerprint.overlaps(data):
+            elif split.fingerprint.overlaps(data):
                 trained[:] = True
         return trained
 
@@ -122,6 +163,8 @@ class Roster:
         if self.classes is not None:
             return [self.class_name(label) for label in self.classes.tolist()]
         outputs = self.members[0].outputs
+        if self.task == "multilabel":
+            return [f"label {i + 1}" for i in range(outputs)]
         return [self.target or "value"] if outputs == 1 else [f"output {i + 1}" for i in range(outputs)]
 
     def class_name(self, label: object) -> str:
@@ -135,6 +178,7 @@ class Roster:
             "history": self.history and vars(self.history),
             "class_names": self.class_names,
             "target": self.target,
+            "split": self.split and self.split.record(),
         }
 
     @classmethod
@@ -142,8 +186,8 @@ class Roster:
         members = [Member.restore(member) for member in record["members"]]
         if len({member.name for member in members}) < len(members):
             raise ValueError("two members have the same name")
-        history = record["history"]
-        return cls(
+        history, split = record["history"], record.get("split")
+        roster = cls(
             members,
             restore_component("combiners", record["combiner"]),
             record["calibration"] and Calibration.restore(record["calibration"]),
@@ -151,7 +195,38 @@ class Roster:
             and History(_curve(history["team"]), {n: _curve(c) for n, c in history["members"].items()}),
             {str(label): str(name) for label, name in record["class_names"].items()},
             record["target"] and str(record["target"]),
+            split and Split.restore(split),
         )
+        roster._check_combiner()
+        return roster
+
+    def _check_combiner(self) -> None:
+        outputs = len(self.output_names)
+        if np.shape(self.combiner.combine(np.zeros((len(self.members), 1, outputs)))) != (1, outputs):
+            raise ValueError("the combiner does not fit the members")
+        if (reweightings := self.reweightings) is not None:
+            for member, weights in zip(self.members, reweightings, strict=True):
+                if (columns := member.learner.rule_columns()) is None:
+                    raise ValueError("the combiner weighs rules, but a member has none")
+                weights.check(len(columns), outputs)
+
+
+def _refitted(member: Member, weights: Reweighting, threads: int, encoded: Encoded) -> Floats:
+    def sums(first: int) -> Floats:
+        some = encoded[first : first + _ROWS_REWEIGHTED_AT_ONCE]
+        return weights.sums(member.learner.rule_bits(some), len(some))
+
+    with ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(list(pool.map(sums, range(0, len(encoded), _ROWS_REWEIGHTED_AT_ONCE))))
+
+
+def _both_sums(member: Member, weights: Reweighting, x: Rows, threads: int) -> list[Floats]:
+    """Raw and refitted, from one encoding."""
+
+    def side_by_side(encoded: Encoded) -> Floats:
+        return np.hstack([member.sums_of_encoded(encoded), _refitted(member, weights, threads, encoded)])
+
+    return np.hsplit(member.averaged(side_by_side, x, threads), [member.outputs])
 
 
 def check_compatible(members: list[Member]) -> None:
@@ -159,9 +234,9 @@ def check_compatible(members: list[Member]) -> None:
     first = members[0]
     shaped = [member for member in members if member.input_shape]
     for member in members:
-        if (member.classes is None) != (first.classes is None):
+        if member.learner.task != first.learner.task:
             raise DataError(
-                f"'{first.name}' and '{member.name}' differ in task: only one of them classifies."
+                f"'{first.name}' and '{member.name}' differ in task: {first.learner.task} and {member.learner.task}."
             )
         if member.classes is None and member.outputs != first.outputs:
             raise DataError(

@@ -39,6 +39,10 @@ class RuleReading:
     Column ``k`` of the class sums is the baseline, plus the weight of each rule that holds and has output ``k``.
     """
 
+    @classmethod
+    def has_rules(cls) -> bool:
+        return cls.rule_outputs is not RuleReading.rule_outputs
+
     def rules(self) -> Sequence[Rule] | None:
         """The rules, or None if the learner has none to show."""
         return None

@@ -7,7 +7,12 @@ from tmcore.arrays import Array, Floats
 
 
 def score_of(sums: Floats, truth: Array) -> float:
-    """Accuracy when ``truth`` holds class indices, and R² when it holds float targets."""
+    """Accuracy when ``truth`` holds class indices, and R² when it holds float targets.
+
+    With booleans for several labels, a row counts only if all of them are right.
+    """
+    if truth.dtype.kind == "b":
+        return float(((sums >= 0) == truth).all(axis=1).mean())
     if truth.dtype.kind == "f":
         return float(r2_score(truth.reshape(sums.shape), sums))
     return float(np.mean(sums.argmax(axis=1) == truth))

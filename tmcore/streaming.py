@@ -10,11 +10,12 @@ from tmcore.fingerprints import Fingerprint
 from tmcore.labels import class_indices, classes_of
 from tmcore.member import Encoded, Member, blaming
 from tmcore.recruiting import recruit, require_room
+from tmcore.refitting import RuleCombiner
 from tmcore.roster import Roster
 from tmcore.rows import take
 from tmcore.spec.schema import TeamPlan
 from tmcore.splits import Role, Split
-from tmcore.team_training import fit_on_validation_rows
+from tmcore.teamwork import fit_teamwork
 
 
 def start_stream(plan: TeamPlan, x: Rows, y: Array, classes: Array | None, threads: int) -> Roster:
@@ -22,8 +23,10 @@ def start_stream(plan: TeamPlan, x: Rows, y: Array, classes: Array | None, threa
     if plan.settings.task == "classification":
         classes = classes_of(y if classes is None else classes)
     roster = recruit(plan, x, y, classes, threads)
-    if roster.combiner.learns:
-        raise SpecError(f"The combiner '{plan.combiner['type']}' needs validation rows: start with fit.")
+    if roster.combiner_is_fitted_to_data:
+        raise SpecError(
+            f"The combiner '{plan.combiner['type']}' is fitted after the members: start with fit."
+        )
     require_room(roster.members, x, len(roster.members))
     return roster
 
@@ -35,6 +38,12 @@ def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
     again. Any other batch might hold those rows, or its test rows, so they no longer count as held out.
     """
     split = _known_split(roster, x, y)
+    refits_rules = isinstance(roster.combiner, RuleCombiner)
+    if split is None and (refits_rules or not roster.combined):
+        raise SpecError(
+            "The combiner must be fitted again after this pass, which takes the data that fit was given. "
+            "To learn from other batches, go on with tmcore.compose([team])."
+        )
     rows = np.arange(len(y)) if split is None else split.rows(Role.TRAIN)
     batch = take(x, rows)
     if roster.classes is not None and (unknown := y[class_indices(y, roster.classes) < 0]).size:
@@ -45,12 +54,14 @@ def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
     truth = roster.truth(y[rows])
     lessons = [(member, *_lesson(roster, member, batch, truth, threads)) for member in roster.members]
     roster.calibration = roster.history = None
+    roster.combined &= not refits_rules
+    roster.split = roster.split and (split or roster.split.spent())
     for member, examples, targets in lessons:
         member.key, member.tally, member.split = "", None, split or (member.split and member.split.spent())
         if len(targets):
             _learn(member, examples, targets)
     if split:
-        fit_on_validation_rows(roster, x, y, split, threads)
+        fit_teamwork(roster, x, y, split, threads)
 
 
 def _known_split(roster: Roster, x: Rows, y: Array) -> Split | None:
@@ -65,7 +76,8 @@ def _known_split(roster: Roster, x: Rows, y: Array) -> Split | None:
 
 def _lesson(roster: Roster, member: Member, x: Rows, truth: Array, threads: int) -> tuple[Encoded, Array]:
     """The encoded rows whose classes the member knows, and their targets, once it has checked them."""
-    encoded = member.encode(member.check_input(x), threads)
+    views = member.augmentation.training_views(len(truth), member.epochs)
+    encoded = member.encode(member.check_input(x), threads, views)
     if roster.classes is None or member.classes is None:
         targets = truth.reshape(len(truth), *member.target_shape)
     else:

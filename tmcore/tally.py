@@ -37,7 +37,7 @@ class Tally:
             sample, min(len(sample), 1 + len(sample) * len(columns) // _OUTPUTS_AT_ONCE)
         ):
             outputs, seen = learner.rule_outputs(encoded[rows]), truth[rows].reshape(len(rows), -1)
-            targets = seen[:, columns] if truth.dtype.kind == "f" else seen == columns
+            targets = seen[:, columns] if truth.dtype.kind in "bf" else seen == columns
             fired += outputs.sum(axis=0)
             hits += (outputs * targets).sum(axis=0)
             totals += targets.sum(axis=0)

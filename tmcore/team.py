@@ -13,8 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.components import Task
 from tmcore.errors import DataError, SpecError, TmcoreError, suggest
-from tmcore.explaining.decisions import Explanation, explain_rows
+from tmcore.explaining.decisions import Explanation
 from tmcore.explaining.strongest import StrongRule, strongest_rules
+from tmcore.explaining.tracing import explain_rows
 from tmcore.labels import as_targets
 from tmcore.member import Member
 from tmcore.paths import FilePath, user_path
@@ -33,7 +34,7 @@ from tmcore.streaming import one_more_pass, start_stream
 from tmcore.team_training import HeldOut, TeamTraining
 from tmcore.threads import thread_count
 
-_LEARNED_WITH = ("members", "normalizer", "combiner", "task")
+_LEARNED_WITH = ("members", "normalizer", "combiner", "task", "augment")
 
 
 def _classifies(team: "Team") -> bool:
@@ -60,6 +61,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
         epochs: int = 10,
         max_examples: int | None = None,
         validation: float | None = None,
+        augment: Mapping[str, Any] | None = None,
         normalizer: Any = None,
         combiner: Any = None,
         n_jobs: int | None = -1,
@@ -73,6 +75,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
         self.epochs = epochs
         self.max_examples = max_examples
         self.validation = validation
+        self.augment = augment
         self.normalizer = normalizer
         self.combiner = combiner
         self.n_jobs = n_jobs
@@ -193,7 +196,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
         """What the team has learned, ready to predict."""
         if not hasattr(self, "roster_"):
             raise NotFittedError("This team is not fitted yet. Call fit first.")
-        if not all(member.scaled for member in self.roster_.members):
+        if not (self.roster_.combined and all(member.scaled for member in self.roster_.members)):
             raise NotFittedError("This team's training was interrupted. Call partial_fit to go on.")
         return self._threaded(self.roster_)
 
@@ -204,6 +207,8 @@ class Team(BaseEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> Array:
+        if self.task == "multilabel":
+            return np.arange(self.roster.members[0].outputs)
         if self.roster.classes is None:
             raise AttributeError("A regression team has no classes_.")
         return self.roster.classes
@@ -245,8 +250,9 @@ class Team(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        if _classifies(self):
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        if self.task != "regression":
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(multi_label=self.task == "multilabel")
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
@@ -287,5 +293,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
             if isinstance(member, MemberPlan):
                 parts = {"encoder": member.encoder, "learner": member.learner, "epochs": member.epochs}
                 yield from walk(f"members__{member.name}", parts)
+        if plan.settings.augment:
+            yield from walk("augment", plan.settings.augment.model_dump())
         yield from walk("normalizer", plan.normalizer)
         yield from walk("combiner", plan.combiner)

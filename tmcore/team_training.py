@@ -3,13 +3,13 @@
 import functools
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows
-from tmcore.calibration import Calibration
-from tmcore.choices import component_class
+from tmcore.choices import component_class, encoder_traits
 from tmcore.errors import DataError
 from tmcore.labels import class_indices, classes_of
 from tmcore.member import Member
@@ -23,9 +23,10 @@ from tmcore.sources import Dataset
 from tmcore.spec.schema import MemberPlan, TeamPlan
 from tmcore.splits import Role, Split, set_aside
 from tmcore.storage.checkpoints import Checkpoints
+from tmcore.teamwork import fit_teamwork
 
 DEFAULT_VALIDATION = 0.1
-"""For a combiner that learns, when the spec names no share."""
+"""For a combiner or a normalizer that learns, when the spec names no share."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class TeamTraining:
         run_side_by_side(jobs, self.threads)
         for member in self.roster.members:
             member.use_threads(self.threads)
-        fit_on_validation_rows(self.roster, self.data.x, self.data.y, self.split, self.threads)
+        fit_teamwork(self.roster, self.data.x, self.data.y, self.split, self.threads)
         if self.held_out and self.held_out.watched:
             self.roster.history = self._history(self.held_out)
         return self.roster
@@ -89,7 +90,8 @@ class TeamTraining:
         return max(1, min(self.threads, member.learner.useful_threads(member.outputs)))
 
     def _with_validation_rows(self, split: Split) -> Split:
-        learns = component_class("combiners", self.plan.combiner["type"]).learns
+        fusion = {"combiners": self.plan.combiner, "normalizers": self.plan.normalizer}
+        learns = any(component_class(kind, choice["type"]).learns for kind, choice in fusion.items())
         share = self.plan.settings.validation or (DEFAULT_VALIDATION if learns else 0)
         rows = split.rows(Role.TRAIN)
         held = set_aside(self.data.y[rows], self.plan.settings.task, share, Role.VALIDATION)
@@ -116,9 +118,9 @@ class TeamTraining:
         settings, data = self.plan.settings, self.split.fingerprint.digest
         rows = hashlib.sha256((self.split.roles == Role.TRAIN).tobytes()).hexdigest()
         member.split = self.split
-        member.key = settings_key(
-            settings.task, plan.name, plan.encoder, plan.learner, settings.seed, data, rows
-        )
+        parts = settings.task, plan.name, plan.encoder, plan.learner, settings.seed, data, rows
+        copies = [plan.augment.model_dump(exclude={"predict"})] if plan.augment.changes else []
+        member.key = settings_key(*parts, *copies)
         epochs = plan.epochs or member.learner.planned_epochs(len(self.y)) or settings.epochs
         if settings.max_examples:
             epochs = max(1, min(epochs, settings.max_examples // len(self.y)))
@@ -126,16 +128,21 @@ class TeamTraining:
         return MemberTraining(member, epochs, checkpoints, watched)
 
     def _history(self, rows: HeldOut) -> History:
-        """A member with fewer epochs than the others stays as it ended."""
+        """A member with fewer epochs than the others stays as it ended.
+
+        A fitted combiner suits only the finished members, so the team's curve is then that of their plain sum.
+        """
         roster, curves = self.roster, []
+        plain = roster.combiner_is_fitted_to_data
+        combine = functools.partial(np.mean, axis=0) if plain else roster.combiner.combine
         for member in roster.members:
             if training := self.trainings.get(member.name):
                 sums = training.watched_sums
             else:
                 sums = [member.normalizer.transform(member.class_sums(rows.x, self.threads))]
             curves.append([roster.aligned(member, epoch) for epoch in sums])
-        team = [
-            roster.combiner.combine(np.stack([curve[min(epoch, len(curve) - 1)] for curve in curves]))
+        team: list[Any] = [
+            combine(np.stack([curve[min(epoch, len(curve) - 1)] for curve in curves]))
             for epoch in range(max(map(len, curves)))
         ]
         truth = roster.truth(rows.y, loosely=True)
@@ -148,20 +155,4 @@ class TeamTraining:
 
 def _all_allow_missing(plan: TeamPlan) -> bool:
     encoders = [member.encoder for member in plan.members if isinstance(member, MemberPlan)]
-    return all(component_class("encoders", encoder["type"]).allows_missing for encoder in encoders if encoder)
-
-
-def fit_on_validation_rows(roster: Roster, x: Rows, y: Array, split: Split, threads: int) -> None:
-    """Fit the combiner, if it learns, and the calibration, on validation rows that no member trained on."""
-    rows = np.flatnonzero((split.roles == Role.VALIDATION) & ~roster.trained_on(split.fingerprint, len(y)))
-    if len(rows) == 0:
-        if roster.combiner.learns:
-            raise DataError("The combiner learns from validation rows, but none are new to every member.")
-        return
-    with progress.stage("Validating", len(roster.members)):
-        sums = roster.normalised([member.class_sums(take(x, rows), threads) for member in roster.members])
-    truth = roster.truth(y[rows])
-    if roster.combiner.learns:
-        roster.combiner.fit(sums, truth)
-    if roster.classes is not None:
-        roster.calibration = Calibration.fit(roster.combiner.combine(sums), truth)
+    return all(encoder_traits(encoder).allows_missing for encoder in encoders if encoder)

@@ -43,7 +43,7 @@ def _lines(roster: Roster, sums: Floats, needed: float) -> Iterator[list[Any]]:
     """The heading, and then each row's cells. An abstention is an empty prediction."""
     if roster.classes is None:
         yield ["prediction", *(f"prediction_{i + 1}" for i in range(1, sums.shape[1]))]
-        yield from sums.tolist()
+        yield from roster.decide(sums).reshape(sums.shape).tolist()
         return
     yield ["prediction", "confidence"]
     confidences = roster.probabilities(sums).max(axis=1).tolist()

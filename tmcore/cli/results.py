@@ -41,6 +41,8 @@ def _members(summary: dict[str, Any], metric: str) -> Table:
     table = _table("Member", _HEADINGS[metric], *(["Epochs", "Seconds"] if training else []))
     for name, score in summary["members"].items():
         table.add_row(name, shown.format(score), *map(str, training.get(name, {}).values()))
+    if "plain_sum" in summary:
+        table.add_row("plain sum", shown.format(summary["plain_sum"]))
     if metric != "mean_return":
         table.add_row("team", shown.format(summary[metric]), style="bold")
     return table
@@ -57,6 +59,8 @@ def _recalls(summary: dict[str, Any]) -> Table:
 
 def _notes(summary: dict[str, Any]) -> list[str]:
     notes = [f"Scored on {summary['scored']}."] if "scored" in summary else []
+    if "f1" in summary:
+        notes.append(f"A row is right only if all its labels are. Label by label, F1 is {summary['f1']:.3f}.")
     if "mean_steps" in summary:
         notes.append(f"An episode took {summary['mean_steps']:.2f} steps on average.")
     if "mean_excess_steps" in summary:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 import yaml
 
@@ -9,7 +10,7 @@ from tmcore.discovery import catalog
 from tmcore.errors import SpecError
 from tmcore.spec.document import SpecDocument
 from tmcore.spec.overrides import parse_assignment
-from tmcore.spec.schema import FilePlan
+from tmcore.spec.schema import FilePlan, MemberPlan
 
 
 def read_spec(
@@ -41,6 +42,11 @@ def read_spec(
     return document
 
 
+def _filled(member: MemberPlan, team_augments: bool) -> dict[str, Any]:
+    augment = member.augment.model_dump() if team_augments or member.augment.changes else None
+    return {key: value for key, value in (vars(member) | {"augment": augment}).items() if value is not None}
+
+
 def check(document: SpecDocument) -> None:
     plan = document.check(needs_data=True)
     reinforcement = plan.settings.task == "reinforcement"
@@ -49,7 +55,7 @@ def check(document: SpecDocument) -> None:
     filled["members"] = [
         {"name": member.name, "file": str(member.file)}
         if isinstance(member, FilePlan)
-        else {key: value for key, value in vars(member).items() if value is not None}
+        else _filled(member, plan.settings.augment is not None)
         for member in plan.members
     ]
     if not reinforcement:

@@ -6,16 +6,14 @@ from typing import Any
 from tmcore.bars import progress_bars
 from tmcore.cli.paths import check_output
 from tmcore.cli.results import print_result
+from tmcore.composing import compose
 from tmcore.discovery import catalog
 from tmcore.errors import ModelFileError, TmcoreError
 from tmcore.evaluation import SplitName, as_dataset, evaluate
-from tmcore.fingerprints import Fingerprint
 from tmcore.learner import Agent
-from tmcore.models import compose, load_with_environment
+from tmcore.models import as_team, load_with_environment
 from tmcore.reinforcement import agent_summary
 from tmcore.team import Team
-from tmcore.team_training import fit_on_validation_rows
-from tmcore.threads import thread_count
 
 
 def source_for(given: str | None, trained_on: str | None) -> str:
@@ -54,12 +52,11 @@ def compose_models(
 ) -> None:
     check_output(out, [data])
     with progress_bars():
-        team = compose(paths, combiner)
+        teams = [as_team(path) for path in paths]
+        dataset = as_dataset(teams[0], data, target) if data else None
+        team = compose(teams, combiner, dataset)
         summary: dict[str, Any] = {"joined": list(team.members_), "model": str(out)}
-        if data:
-            dataset = as_dataset(team, data, target)
-            for split in team.roster.splits_of(Fingerprint.of(dataset.x, dataset.y), len(dataset.y))[:1]:
-                fit_on_validation_rows(team.roster, dataset.x, dataset.y, split, thread_count(-1))
+        if dataset:
             summary |= evaluate(team.set_params(data=data), dataset).summary()
         elif team.task == "classification":
             summary["calibrated"] = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tmcore.explaining.pictures import rule_picture
 from tmcore.explaining.wording import Wording
 from tmcore.labels import class_indices
 from tmcore.member import Member
+from tmcore.refitting import Reweighting
 from tmcore.roster import Roster
 from tmcore.rows import sample_rows, take
 from tmcore.tally import MOST_ROWS, Tally
@@ -42,13 +44,13 @@ def strongest_rules(
 ) -> list[StrongRule]:
     """The ``count`` strongest for each output, measured on ``labelled`` rows or else as in training."""
     found: list[StrongRule] = []
-    for member in roster.members:
+    for member, reweighting in zip(roster.members, roster.reweightings or repeat(None), strict=False):
         tally = member.tally if labelled is None else _tally_on(roster, member, *labelled, threads)
         if tally is None and member.learner.rule_columns() is not None:
             raise DataError(
                 "The rules changed after they were counted in training. Give data to count them on."
             )
-        found += _strongest_of(roster, member, tally, count) if tally else []
+        found += _strongest_of(roster, member, tally, count, reweighting) if tally else []
     distinct: dict[str, dict[str, StrongRule]] = {name: {} for name in roster.output_names}
     for rule in sorted(found, key=lambda rule: -rule.strength):
         distinct[rule.output].setdefault(rule.text, rule)  # several members may have found it
@@ -82,9 +84,14 @@ def _tally_on(roster: Roster, member: Member, x: Rows, y: Array, threads: int) -
     return Tally.count(member.learner, member.encode(member.check_input(take(x, rows)), threads), truth)
 
 
-def _strongest_of(roster: Roster, member: Member, tally: Tally, count: int) -> Iterator[StrongRule]:
+def _strongest_of(
+    roster: Roster, member: Member, tally: Tally, count: int, reweighting: Reweighting | None
+) -> Iterator[StrongRule]:
     rules, wording = member.learner.rules() or [], Wording(member)
     weights, outputs = np.array([rule.weight for rule in rules]), np.array([rule.output for rule in rules])
+    if reweighting and rules:
+        weights, kept = np.zeros(len(rules)), reweighting.rules
+        weights[kept] = reweighting.weights[np.arange(len(kept)), roster.columns_of(member)[outputs[kept]]]
     strengths = weights * tally.coverage * tally.lift
     for output, column in enumerate(roster.columns_of(member)):
         own = np.flatnonzero((outputs == output) & (weights > 0) & (strengths > 0))

@@ -77,7 +77,7 @@ def _write(path: Path, template: str, roster: Roster, **values: Any) -> None:
     )
     classifies = roster.classes is not None
     pages.filters |= {"svg": _svg, "png": _png, "percent": "{:.1%}".format}
-    pages.filters["score"] = "{:.2%}".format if classifies else "{:.3f}".format
+    pages.filters["score"] = "{:.3f}".format if roster.task == "regression" else "{:.2%}".format
     missing = MISSING_NOTE if any(member.encoder.allows_missing for member in roster.members) else ""
     pages.globals |= {"classifies": classifies, "missing_note": missing}
     page = pages.get_template(template).render(**values)

@@ -1,13 +1,16 @@
 """Check a whole spec at once, building and reading nothing."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from tmcore.choices import Choice, check_choice, component_class, split_choice
+from tmcore.augmentation import UNCHANGED, Augmentation
+from tmcore.choices import Choice, check_choice, component_class, encoder_traits, split_choice
 from tmcore.components import Task
 from tmcore.discovery import catalog
 from tmcore.errors import PluginError
+from tmcore.refitting import RuleCombiner
 from tmcore.settings import Location, Problem, SettingsError
 from tmcore.spec.schema import (
     MAX_MEMBERS,
@@ -26,7 +29,7 @@ SET_BY_TEAM = {
     "random_state": "Put 'seed' at the top of the spec.",
     "n_jobs": "Use --threads, or the team's n_jobs.",
 }
-_SUPERVISED_ONLY = ("epochs", "max_examples", "validation", "normalizer", "combiner")
+_SUPERVISED_ONLY = ("epochs", "max_examples", "validation", "augment", "normalizer", "combiner")
 
 
 def check_spec(spec: Mapping[str, Any]) -> TeamPlan:
@@ -45,6 +48,8 @@ def _default_name(member: Mapping[str, Any]) -> str:
     if member.get("file"):
         return Path(str(member["file"])).stem
     source = member.get("specialization") or member.get("encoder") or member.get("learner")
+    if isinstance(source, list | tuple) and source:
+        source = source[-1]
     return str(source.get("type") if isinstance(source, Mapping) else source)
 
 
@@ -68,6 +73,8 @@ class _Checker:
                 self.refuse(("members", i, "name"), f"'{name}' is already the name of members[{first}].")
         normalizer, combiner = self.fusion()
         self.check_task(len(given))
+        if combiner:
+            self.check_rules(combiner["type"], members)
         if self.problems or not (settings and normalizer and combiner):
             raise SettingsError("The spec", [self.with_rightful_place(problem) for problem in self.problems])
         return TeamPlan(settings, [member for member in members if member], normalizer, combiner)
@@ -98,15 +105,45 @@ class _Checker:
             self.refuse(
                 ("normalizer",), f"'{normalizer['type']}' would rescale the predicted values. Use 'none'."
             )
-        if combiner and self.task in ("classification", "regression"):
-            kind = component_class("combiners", combiner["type"])
+            normalizer = None
+        for key, choice, usual in (("normalizer", normalizer, "range"), ("combiner", combiner, "mean")):
+            if choice is None or self.task in (None, "reinforcement"):
+                continue
+            kind = component_class(f"{key}s", choice["type"])
             if self.task not in kind.tasks:
-                self.refuse(("combiner",), f"'{combiner['type']}' does not suit {self.task}. Use 'mean'.")
+                self.refuse((key,), f"'{choice['type']}' does not suit {self.task}. Use '{usual}'.")
             if kind.learns and self.spec.get("validation") == 0:
                 self.refuse(
-                    ("validation",), f"is 0, but the combiner '{combiner['type']}' learns from those rows."
+                    ("validation",), f"is 0, but the {key} '{choice['type']}' learns from those rows."
                 )
         return normalizer, combiner
+
+    def check_rules(self, combiner: str, members: list[MemberPlan | FilePlan | None]) -> None:
+        if self.task != "classification" or not issubclass(
+            component_class("combiners", combiner), RuleCombiner
+        ):
+            return
+        for i, member in enumerate(members):
+            if isinstance(member, MemberPlan):
+                learner = member.learner["type"]
+                if not component_class("learners", learner, self.task).has_rules():
+                    self.refuse(
+                        ("members", i, "learner"),
+                        f"'{learner}' has no clauses for the combiner '{combiner}' to weigh. Use 'weighted'.",
+                    )
+
+    def augmentation(self, at: Location, own: Augmentation | None, encoder: Choice) -> Augmentation:
+        """The member's own, or the spec's, whose faults are reported where it is written."""
+        if own is None:
+            with suppress(ValueError, SettingsError):
+                own = Augmentation.model_validate(self.spec.get("augment") or {})
+        if own and own.changes and not encoder_traits(encoder).takes_views:
+            self.refuse(
+                (*at, "encoder"),
+                f"'{encoder['type']}' does not read pictures, so 'augment' cannot apply. "
+                "Give this member 'augment: {}'.",
+            )
+        return own or UNCHANGED
 
     def check_task(self, members: int) -> None:
         reinforcement = self.task == "reinforcement"
@@ -122,7 +159,7 @@ class _Checker:
             return None
         settings = self.attempt(at, lambda: MemberSettings.parse(given, ""))
         if self.task == "reinforcement":
-            for key in ("specialization", "encoder", "epochs", "file"):
+            for key in ("specialization", "encoder", "epochs", "augment", "file"):
                 if given.get(key) is not None:
                     self.refuse((*at, key), "does not apply to reinforcement.")
             learner = self.part(at, "learner", None, given.get("learner"))
@@ -141,15 +178,17 @@ class _Checker:
         if not (settings and encoder and learner):
             return None
         needs_bits = component_class("learners", learner["type"], self.task).needs_bits
-        if needs_bits and not component_class("encoders", encoder["type"]).gives_bits:
+        if needs_bits and not encoder_traits(encoder).gives_bits:
             message = (
                 f"'{encoder['type']}' gives numbers, but '{learner['type']}' needs bits. Try 'thermometer'."
             )
             self.refuse((*at, "encoder"), message)
-        return MemberPlan(name, encoder, learner, settings.epochs)
+        return MemberPlan(
+            name, encoder, learner, settings.epochs, self.augmentation(at, settings.augment, encoder)
+        )
 
     def file_member(self, at: Location, given: Mapping[str, Any], name: str) -> FilePlan:
-        for key in ("specialization", "encoder", "learner", "epochs"):
+        for key in ("specialization", "encoder", "learner", "epochs", "augment"):
             if given.get(key) is not None:
                 self.refuse((*at, key), "cannot go with 'file', whose model is already fitted.")
         if not (file := Path(str(given["file"]))).is_file():
@@ -165,6 +204,8 @@ class _Checker:
             return None
         kind, task = f"{key}s", self.task if key == "learner" else None
         reserved = SET_BY_TEAM if key == "learner" else {}
+        if key == "encoder" and isinstance(given, list | tuple):
+            given = {"type": "chain", "steps": list(given)}
         if isinstance(given, Mapping):
             for setting in reserved.keys() & given.keys():
                 self.refuse((*at, key, setting), f"is set by the team. {reserved[setting]}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
+from tmcore.augmentation import UNCHANGED, Augmentation
 from tmcore.choices import Choice
 from tmcore.components import Task
 from tmcore.settings import Settings
@@ -31,6 +32,7 @@ class TeamSettings(Settings):
     validation: float | None = Field(
         None, ge=0, lt=1, description="The share of the training rows that is kept from the members."
     )
+    augment: Augmentation | None = Field(None, description="Changed copies of pictures, for every member.")
     members: list[Any] = Field(min_length=1, max_length=MAX_MEMBERS, description="The members.")
     normalizer: Any = Field(None, description="By default `range`; for regression, `none`.")
     combiner: Any = Field(None, description="By default `sum`; for regression, `mean`.")
@@ -44,9 +46,12 @@ class MemberSettings(Settings):
         description="By default the specialization's, file's or encoder's.",
     )
     specialization: str | None = Field(None, description="An encoder and a learner to start from.")
-    encoder: Any = Field(None, description="The encoder, or changes to the specialization's.")
+    encoder: Any = Field(
+        None, description="The encoder, a list of them to chain, or changes to the specialization's."
+    )
     learner: Any = Field(None, description="The learner, or changes to the specialization's.")
     epochs: int | None = Field(None, ge=1, description="This member's own number of epochs.")
+    augment: Augmentation | None = Field(None, description="In place of the spec's; `{}` for none.")
     file: str | Path | None = Field(None, description="A fitted model, relative to the spec's file.")
 
 
@@ -58,6 +63,7 @@ class MemberPlan:
     encoder: Choice | None
     learner: Choice
     epochs: int | None = None
+    augment: Augmentation = UNCHANGED
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The combiner that refits the weights of all the members' rules together."""

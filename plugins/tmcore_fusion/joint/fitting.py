@@ -1,0 +1,103 @@
+"""Fit the weights within a memory budget.
+
+The outputs of the rules are kept as bits. When all the copies of all the rows do not fit, they are cut
+into *loads*; each load is made once, and is passed over several times before it gives way to the next.
+"""
+
+from concurrent.futures import Executor, ThreadPoolExecutor
+
+import numpy as np
+
+from tmcore import Array, Floats, RuleLessons, advance, require_memory
+from tmcore_fusion.joint.descent import BATCH, Descent
+from tmcore_fusion.joint.kernels import LANES, regroup
+from tmcore_fusion.joint.selection import Selection, select
+from tmcore_fusion.joint.settings import JointSettings
+
+_SAMPLE = 4096
+_FEWEST_STEPS = 300
+"""Small data gets more passes than the settings ask for."""
+_WARM_UP = 0.05
+_PRUNED_AT = 0.6
+"""The share of the steps after which rules are pruned, which leaves the rest time to take over."""
+_LOADING = 0.8
+"""Its share of the progress bar."""
+
+
+def fit_weights(lessons: RuleLessons, settings: JointSettings) -> tuple[list[Selection], Floats, Floats]:
+    """Each member's chosen rules; their weights, one member after another with its padding; and the bias."""
+    pool = ThreadPoolExecutor(lessons.threads)
+    try:
+        fitting = _Fitting(lessons, settings, pool)
+        fitting.run()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return fitting.selections, fitting.descent.weights, fitting.descent.bias
+
+
+class _Fitting:
+    def __init__(self, lessons: RuleLessons, settings: JointSettings, pool: Executor) -> None:
+        self.lessons, self.settings, self.pool = lessons, settings, pool
+        self.stream = np.random.RandomState(0)
+        rows, copies = len(lessons.truth), lessons.copies(settings.copies)
+        # Every row is shown once before any is shown again, and each showing is another copy.
+        turns, self.rows = (
+            np.repeat(range(copies), rows),
+            np.concatenate([self.stream.permutation(rows) for _ in range(copies)]),
+        )
+        self.copies = (self.rows + turns) % copies
+        self.selections = list(pool.map(self._select, range(lessons.members)))
+        coverage = np.concatenate([selection.coverage for selection in self.selections])
+        self.batches, self.groups = -(-len(self.rows) // BATCH), len(coverage) // 8
+        at_once = max(1, int(settings.memory * 1e9) // max(1, self.groups * BATCH))
+        self.loads = np.array_split(np.arange(self.batches), -(-self.batches // at_once))
+        require_memory(
+            len(self.loads[0]) * self.groups * BATCH + 32 * len(coverage) * (lessons.classes + LANES),
+            f"Refitting {len(coverage):,} rules",
+            "Lower the combiner's 'memory', or use fewer clauses.",
+        )
+        self.descent = Descent(coverage, lessons.classes, settings.dropout, pool)
+
+    def run(self) -> None:
+        passes = max(self.settings.passes, -(-_FEWEST_STEPS // self.batches))
+        steps, step = passes * self.batches, 0
+        outputs = np.empty((len(self.loads[0]), self.groups, BATCH), np.uint8)
+        for load in self.loads:
+            for _ in self.pool.map(self._fill, load, outputs):
+                advance(_LOADING / self.batches)
+            for place in np.concatenate([self.stream.permutation(len(load)) for _ in range(passes)]):
+                if step == int(_PRUNED_AT * steps):
+                    self._prune()
+                step += 1
+                rate = self.settings.rate * min(step / (_WARM_UP * steps), 1 - (step - 1) / steps)
+                self.descent.step(outputs[place], self.lessons.truth[self.rows[_span(load[place])]], rate)
+                advance((1 - _LOADING) / steps)
+
+    def _select(self, member: int) -> Selection:
+        rows = self.rows[:_SAMPLE]
+        return select(self.lessons.bits(member, rows, self.copies[:_SAMPLE]), len(rows))
+
+    def _fill(self, batch: int, outputs: Array) -> None:
+        rows, copies, first = self.rows[_span(batch)], self.copies[_span(batch)], 0
+        for member, (rules, coverage) in enumerate(self.selections):
+            bits = self.lessons.bits(member, rows, copies)
+            if (
+                bits.dtype != np.uint8
+                or bits.shape[1:] != (-(-len(rows) // 8),)
+                or len(bits) <= rules.max(initial=-1)
+            ):
+                raise ValueError(f"rule_bits gave {bits.dtype} {bits.shape} for {len(rows)} rows")
+            padded = np.pad(bits, ((0, 0), (0, BATCH // 8 - bits.shape[1])))
+            regroup(np.ascontiguousarray(padded), rules, outputs[first : first + len(coverage) // 8])
+            first += len(coverage) // 8
+
+    def _prune(self) -> None:
+        """Keep the rules that move the class sums most."""
+        coverage = self.descent.coverage
+        effect = coverage * (1 - coverage) * self.descent.weights.var(axis=1)
+        kept = int(np.ceil((1 - self.settings.prune) * np.count_nonzero(coverage)))
+        self.descent.drop(np.argsort(-effect, kind="stable")[kept:])
+
+
+def _span(batch: int) -> slice:
+    return slice(batch * BATCH, (batch + 1) * BATCH)

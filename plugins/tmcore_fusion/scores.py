@@ -1,0 +1,89 @@
+"""Normalizers that turn class sums into scores of another kind."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from scipy.stats import rankdata
+
+from tmcore import Array, Floats, Normalizer, Settings, State
+
+
+class ZScore(Normalizer[Settings]):
+    """Subtract the mean of the member's class sums on its training rows, and divide by their deviation."""
+
+    tasks = ("classification",)
+    count, mean, variance = 0, 0.0, 0.0
+
+    def fit(self, sums: Floats) -> None:
+        self.count, self.mean, self.variance = sums.size, float(sums.mean()), float(sums.var())
+
+    def partial_fit(self, sums: Floats) -> None:
+        share, step = sums.size / (self.count + sums.size), float(sums.mean()) - self.mean
+        self.variance += share * (float(sums.var()) - self.variance) + share * (1 - share) * step**2
+        self.count, self.mean = self.count + sums.size, self.mean + share * step
+
+    def transform(self, sums: Floats) -> Floats:
+        return (sums - self.mean) / self.variance**0.5 if self.variance > 0 else np.zeros_like(sums)
+
+    def set_state(self, state: State) -> None:
+        count, mean, variance = int(state["count"]), float(state["mean"]), float(state["variance"])
+        if not (count > 0 and abs(mean) < np.inf and 0 <= variance < np.inf):
+            raise ValueError(f"{mean} and {variance} are not a mean and a variance")
+        self.count, self.mean, self.variance = count, mean, variance
+
+
+class Softmax(ZScore):
+    """Turn class sums into probabilities, with a temperature that is fitted on validation rows."""
+
+    learns = True
+    temperature = 1.0
+    """In deviations of the member's sums."""
+
+    def fit(self, sums: Floats) -> None:
+        super().fit(sums)
+        self.temperature = 1.0
+
+    def calibrate(self, sums: Floats, y: Array) -> None:
+        scores, doubt = super().transform(sums), 1 / (len(y) + 2)
+
+        def loss(log_temperature: float) -> float:
+            """A little doubt keeps a few faultless rows from promising certainty."""
+            logs = log_softmax(scores / np.exp(log_temperature), axis=1)
+            return -float((1 - doubt) * logs[np.arange(len(y)), y].mean() + doubt * logs.mean())
+
+        self.temperature = float(np.exp(minimize_scalar(loss, bounds=(-6, 6), method="bounded").x))
+
+    def transform(self, sums: Floats) -> Floats:
+        shares: Floats = softmax(super().transform(sums) / self.temperature, axis=1)
+        return shares
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        self.temperature = float(state.get("temperature", 1.0))
+        if not 0 < self.temperature < np.inf:
+            raise ValueError(f"{self.temperature} is not a temperature")
+
+
+class Rank(Normalizer[Settings]):
+    """Keep only the order of each example's classes: 1 for the first, 0 for the last. Ties share.
+
+    >>> Rank().transform(np.array([[30.0, -10.0, 2.0], [5.0, 5.0, 1.0]])).tolist()
+    [[1.0, 0.0, 0.5], [0.75, 0.75, 0.0]]
+    """
+
+    tasks = ("classification",)
+
+    def transform(self, sums: Floats) -> Floats:
+        ranks: Floats = (rankdata(sums, axis=1) - 1) / max(1, sums.shape[1] - 1)
+        return ranks
+
+
+class Margin(ZScore):
+    """Each class's lead over its best rival, in deviations of the member's sums. Only the first is ahead."""
+
+    def transform(self, sums: Floats) -> Floats:
+        scores = super().transform(sums)
+        ordered = np.sort(scores, axis=1)
+        best, second = ordered[:, -1:], ordered[:, -2:][:, :1]
+        margins: Floats = scores - np.where(scores == best, second, best)
+        return margins

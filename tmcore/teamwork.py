@@ -1,0 +1,68 @@
+"""Fit what a team learns once its members are trained: the combiner, and the calibration."""
+
+import numpy as np
+
+from tmcore import progress
+from tmcore.arrays import Array, Rows
+from tmcore.calibration import Calibration
+from tmcore.errors import DataError
+from tmcore.labels import class_indices
+from tmcore.member import Member
+from tmcore.refitting import RuleCombiner, RuleLessons
+from tmcore.roster import Roster
+from tmcore.rows import take
+from tmcore.splits import Role, Split
+
+
+def fit_teamwork(roster: Roster, x: Rows, y: Array, split: Split, threads: int) -> None:
+    """Rule weights come from the training rows; all else from validation rows that no member trained on."""
+    rows = np.flatnonzero((split.roles == Role.VALIDATION) & ~roster.trained_on(split.fingerprint, len(y)))
+    if roster.combiner.learns and len(rows) == 0:
+        raise DataError(
+            "The combiner learns from validation rows, but none are new to every member. "
+            "Train the members with 'validation: 0.1'."
+        )
+    if roster.combiner_is_fitted_to_data:
+        roster.split, roster.combined = split, False
+    if isinstance(roster.combiner, RuleCombiner):
+        training = split.rows(Role.TRAIN)
+        with progress.stage("Refitting the rules' weights", 1):
+            roster.combiner.fit_rules(_lessons(roster, take(x, training), y[training], threads))
+    if len(rows):
+        _fit_on_validation_rows(roster, take(x, rows), y[rows], threads)
+    roster.combined = True
+
+
+def _lessons(roster: Roster, x: Rows, y: Array, threads: int) -> RuleLessons:
+    members = roster.members
+    inputs = [member.check_input(x) for member in members]
+
+    def copies(wanted: int | None) -> int:
+        return max(m.augmentation.distinct(wanted or m.augmentation.training_copies) for m in members)
+
+    def bits(position: int, rows: Array, copies: Array) -> Array:
+        member = members[position]
+        with progress.listening(None):
+            encoded = member.encode(take(inputs[position], rows), 1, member.augmentation.views(rows, copies))
+            return member.learner.rule_bits(encoded)
+
+    return RuleLessons(roster.truth(y), len(roster.output_names), len(members), threads, copies, bits)
+
+
+def _fit_on_validation_rows(roster: Roster, x: Rows, y: Array, threads: int) -> None:
+    with progress.stage("Validating", len(roster.members)):
+        raw, refitted = roster.raw_and_refitted_sums(x, threads)
+    for member, sums in zip(roster.members, raw, strict=True):
+        _calibrate_normalizer(member, sums, y)
+    sums, truth = roster.normalised(raw) if refitted is None else refitted, roster.truth(y)
+    if roster.combiner.learns:
+        roster.combiner.fit(sums, truth)
+    if roster.classes is not None:
+        roster.calibration = Calibration.fit(roster.combiner.combine(sums), truth)
+
+
+def _calibrate_normalizer(member: Member, sums: Array, y: Array) -> None:
+    if member.normalizer.learns and member.classes is not None:
+        truth = class_indices(y, member.classes)
+        if (known := truth >= 0).any():
+            member.normalizer.calibrate(sums[known], truth[known])
