@@ -87,7 +87,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
         settings = document.check().settings
         if settings.task == "reinforcement":
             raise SpecError(f"{document.title} is for reinforcement learning: use tmcore.train_agent.")
-        return cls(**settings.model_dump(exclude={"episodes"})).set_params(**params)
+        return cls(**settings.model_dump(exclude={"episodes", "tune"})).set_params(**params)
 
     def fit(self, x: Any, y: Any, watch: tuple[Any, Any] | None = None) -> Self:
         """Train from scratch. With ``watch=(x, y)``, record the score on those rows after each epoch.

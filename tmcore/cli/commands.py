@@ -1,12 +1,13 @@
 """The commands and their options. Each imports its work when it runs, so that ``--help`` is quick."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from tmcore.cli import plugins
+from tmcore.cli import plugins, team_commands
+from tmcore.cli.options import Assignments, Json, Model, Source, Spec, Split, Target, Threads
 
 app = typer.Typer(
     help="Train, score and compose teams of rule learners.",
@@ -16,26 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-Spec = Annotated[str, Argument(metavar="SPEC", help="A YAML file, or a ready spec's name.")]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
-Source = Annotated[
-    str | None,
-    Option(
-        "--data", metavar="SOURCE", help="A data set's name, a table, a folder of classes, or an .npz file."
-    ),
-]
-Target = Annotated[str | None, Option(metavar="COLUMN", help="The table's column to predict.")]
-Split = Annotated[
-    Literal["train", "validation", "test", "all"] | None,
-    Option(help="The rows to score; by default those that the model was not trained on."),
-]
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="PATH=VALUE", help="Change the spec, as in members.hog.learner.clauses=4000."),
-]
-Threads = Annotated[int | None, Option(min=1, max=4096, metavar="N", help="By default, every core.")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -111,23 +92,6 @@ def predict(
 
 
 @app.command()
-def compose(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files.")],
-    out: Annotated[Path, Option(metavar="FILE", help="Where to save the team.")],
-    combiner: Annotated[
-        str | None, Option(metavar="NAME", help="By default sum; for regression, mean.")
-    ] = None,
-    data: Source = None,
-    target: Target = None,
-    as_json: Json = False,
-) -> None:
-    """Join fitted models into one team, with no training. With --data, calibrate and score it too."""
-    from tmcore.cli import using
-
-    using.compose_models(models, out, combiner, data, target, as_json)
-
-
-@app.command()
 def report(
     model: Model,
     data: Source = None,
@@ -173,4 +137,5 @@ def check(spec: Spec, assignments: Assignments = None) -> None:
     specs.check(specs.read_spec(spec, assignments or []))
 
 
+app.add_typer(team_commands.app)
 app.add_typer(plugins.app, name="plugins")

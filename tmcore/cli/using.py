@@ -1,17 +1,14 @@
-"""``tmcore evaluate`` and ``tmcore compose``."""
+"""``tmcore evaluate``."""
 
 from pathlib import Path
-from typing import Any
 
 from tmcore.bars import progress_bars
-from tmcore.cli.paths import check_output
 from tmcore.cli.results import print_result
-from tmcore.composing import compose
 from tmcore.discovery import catalog
 from tmcore.errors import ModelFileError, TmcoreError
-from tmcore.evaluation import SplitName, as_dataset, evaluate
+from tmcore.evaluation import SplitName, evaluate
 from tmcore.learner import Agent
-from tmcore.models import as_team, load_with_environment
+from tmcore.models import load_with_environment
 from tmcore.reinforcement import agent_summary
 from tmcore.team import Team
 
@@ -44,21 +41,4 @@ def evaluate_model(
             raise ModelFileError(
                 f"{path} holds a {type(model).__name__} alone. Use it from Python, or in a team."
             )
-    print_result(summary, as_json)
-
-
-def compose_models(
-    paths: list[Path], out: Path, combiner: str | None, data: str | None, target: str | None, as_json: bool
-) -> None:
-    check_output(out, [data])
-    with progress_bars():
-        teams = [as_team(path) for path in paths]
-        dataset = as_dataset(teams[0], data, target) if data else None
-        team = compose(teams, combiner, dataset)
-        summary: dict[str, Any] = {"joined": list(team.members_), "model": str(out)}
-        if dataset:
-            summary |= evaluate(team.set_params(data=data), dataset).summary()
-        elif team.task == "classification":
-            summary["calibrated"] = False
-        team.save(out)
     print_result(summary, as_json)

@@ -48,8 +48,8 @@ def _default_name(member: Mapping[str, Any]) -> str:
     if member.get("file"):
         return Path(str(member["file"])).stem
     source = member.get("specialization") or member.get("encoder") or member.get("learner")
-    if isinstance(source, list | tuple) and source:
-        source = source[-1]
+    if isinstance(source, list | tuple):
+        return "-".join(_default_name({"encoder": step}) for step in source)[-100:]
     return str(source.get("type") if isinstance(source, Mapping) else source)
 
 

@@ -36,6 +36,7 @@ class TeamSettings(Settings):
     members: list[Any] = Field(min_length=1, max_length=MAX_MEMBERS, description="The members.")
     normalizer: Any = Field(None, description="By default `range`; for regression, `none`.")
     combiner: Any = Field(None, description="By default `sum`; for regression, `mean`.")
+    tune: dict[str, Any] | None = Field(None, description="The ranges that `tmcore tune` searches.")
 
 
 class MemberSettings(Settings):
