@@ -131,8 +131,12 @@ def more_general(name, a, b):
     if name == "hyperrectangle":
         return bool(np.all(intervals(a)[0] <= intervals(b)[0]) and np.all(intervals(a)[1] >= intervals(b)[1]))
     differ = np.not_equal(a["center"], b["center"]) | np.not_equal(a["spread"], b["spread"])
-    tips = [b["center"] + sign * step for step in np.diag(b["spread"])[differ] for sign in (-1, 1)]
-    return all(distance(a, tip) <= 1 for tip in tips)
+    centre, spread = np.array(a["center"]), np.array(a["spread"])
+    # The slice of b that is hardest to hold lies as far out on the shared axes as the inputs go.
+    room = max(1 - np.sum((np.maximum(centre, 1 - centre) / spread)[~differ] ** 2), 1e-12)
+    turns = np.linspace(0, 2 * np.pi, 2001)  # for two inputs
+    rim = np.c_[np.cos(turns), np.sin(turns)] * b["spread"] * np.sqrt(room) + b["center"]
+    return bool(np.all((((rim - centre) / spread)[:, differ] ** 2).sum(axis=1) <= room))
 
 
 def features(x, degree):

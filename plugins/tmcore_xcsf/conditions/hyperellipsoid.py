@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from tmcore import Bits, Floats, Rules, Slots, Space
-from tmcore_xcsf.compiling import entry
+from tmcore_xcsf.compiling import entry, helper
 from tmcore_xcsf.conditions.listing import WORD, list_matches
 from tmcore_xcsf.conditions.regions import (
     GROUP,
@@ -15,6 +15,8 @@ from tmcore_xcsf.conditions.regions import (
     put_in_group,
 )
 from tmcore_xcsf.lanes import LANES, bits, index, load, spread
+
+_BISECTIONS = 20
 
 
 class HyperellipsoidSettings(RegionSettings):
@@ -28,6 +30,38 @@ def _index(rules: Rules, rule: int) -> None:
     row, inputs = rules.rows[rule], inputs_of(rules)
     for i in range(inputs):
         put_in_group(rules, rule, i, row[RATES + i], 1.0 / row[RATES + inputs + i])
+
+
+@helper
+def _contains(outer: Floats, inner: Floats, inputs: int) -> bool:
+    """Whether one ellipsoid holds all of another that lies in the inputs' range.
+
+    In units of the outer spreads, let the inner one have centre ``g`` and spreads ``r``. The square of its
+    farthest point's distance is at most ``m + sum(g² m / (m - r²))`` for any ``m`` above every ``r²``, and
+    equals the least of these bounds. Axes on which the two agree only take up room from the others.
+    """
+    room, apart, low, high = 1.0, 0.0, 0.0, 1.0
+    for i in range(RATES, RATES + inputs):
+        if inner[i] == outer[i] and inner[inputs + i] == outer[inputs + i]:
+            room -= ((abs(outer[i] - 0.5) + 0.5) / outer[inputs + i]) ** 2
+        else:
+            apart += ((inner[i] - outer[i]) / outer[inputs + i]) ** 2
+            low = max(low, (inner[inputs + i] / outer[inputs + i]) ** 2)
+    if apart == 0.0 or apart > room or low >= 1.0:
+        return apart == 0.0 and low <= 1.0
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        bound, slope = middle, 1.0
+        for i in range(RATES, RATES + inputs):
+            if inner[i] != outer[i]:
+                gap = ((inner[i] - outer[i]) / outer[inputs + i]) ** 2 / room
+                ratio = (inner[inputs + i] / outer[inputs + i]) ** 2
+                bound += gap * middle / (middle - ratio)
+                slope -= gap * ratio / (middle - ratio) ** 2
+        if bound <= 1.0:
+            return True
+        low, high = (middle, high) if slope < 0.0 else (low, middle)
+    return False
 
 
 class Hyperellipsoid(Region[HyperellipsoidSettings]):
@@ -55,19 +89,8 @@ class Hyperellipsoid(Region[HyperellipsoidSettings]):
     @staticmethod
     @entry
     def more_general(rules: Rules, general: Slots, specific: Slots, out: Bits) -> None:
-        """Whether the tips of one lie in the other, on each axis where they differ: nearly containment."""
-        inputs = inputs_of(rules)
         for pair in range(len(out)):
-            outer, inner, apart, contains = rules.rows[general[pair]], rules.rows[specific[pair]], 0.0, True
-            for i in range(RATES, RATES + inputs):
-                gap = (inner[i] - outer[i]) / outer[inputs + i]
-                apart += gap * gap
-            for i in range(RATES, RATES + inputs):
-                if inner[i] != outer[i] or inner[inputs + i] != outer[inputs + i]:
-                    gap = abs(inner[i] - outer[i]) / outer[inputs + i]
-                    tip = gap + inner[inputs + i] / outer[inputs + i]
-                    contains &= apart - gap * gap + tip * tip <= 1.0
-            out[pair] = contains
+            out[pair] = _contains(rules.rows[general[pair]], rules.rows[specific[pair]], inputs_of(rules))
 
     @staticmethod
     @entry
