@@ -1,3 +1,4 @@
+from . import testing as testing
 from .arrays import Array as Array
 from .arrays import Bits as Bits
 from .arrays import Floats as Floats

@@ -1,9 +1,11 @@
 """The ``plugins`` command and those under it. Each imports its work when it runs."""
 
+import shlex
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 from typer.core import TyperGroup
 
 
@@ -17,7 +19,7 @@ class _ShowByDefault(TyperGroup):
 
 app = typer.Typer(
     cls=_ShowByDefault,
-    help="List the installed components, or show one's settings.",
+    help="List the installed components, or start a plugin of your own.",
     subcommand_metavar="[NAME] | COMMAND [ARGS]...",
     rich_markup_mode=None,
 )
@@ -25,9 +27,40 @@ app = typer.Typer(
 
 @app.command()
 def show(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Show this component's settings.")] = None,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="A component, a kind or a package.")] = None,
 ) -> None:
-    """List the components, or one's settings. The default."""
+    """List components, or show one's settings (the default)."""
     from tmcore.cli import listing
 
     listing.show(name)
+
+
+@app.command()
+def new(
+    name: Annotated[str, Argument(metavar="NAME", help="The component's name in specs, such as my-edges.")],
+    kind: Annotated[
+        str,
+        Option(
+            "--kind",
+            metavar="KIND",
+            help="encoder, learner, specialization, condition, action, prediction, normalizer, combiner, "
+            "dataset, reader or spec.",
+        ),
+    ],
+    out: Annotated[Path | None, Option(metavar="FOLDER", help="A new folder; by default NAME.")] = None,
+) -> None:
+    """Write a package with a working component and its tests."""
+    from tmcore.scaffold import write_package
+
+    source = write_package(name, kind, folder := out or Path(name))
+    typer.echo(f"Wrote {folder}. The component is in {source}. To try it, in this environment:")
+    steps = [f"cd {shlex.quote(str(folder))}", "pip install -e '.[test]'", "pytest", "tmcore train team.yaml"]
+    typer.echo("\n".join(f"  {step}" for step in steps))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of specs, for editors."""
+    from tmcore.cli import listing
+
+    listing.print_schema()
