@@ -7,7 +7,7 @@ import pytest
 from pydantic import Field, field_validator
 
 import tmcore
-from tmcore import Feature, Layout, Rule, Settings
+from tmcore import Feature, Layout, Reweighting, Rule, Settings
 from tmcore.offers import kind_of
 from tmcore.testing import ContractError, checks, verify
 
@@ -114,6 +114,19 @@ class Combiner(tmcore.Combiner[Settings]):
 
     def combine(self, sums):
         return np.tensordot(self.weights, sums, 1)
+
+
+class Reweigher(tmcore.RuleCombiner[Settings]):
+    """Sound."""
+
+    def fit_rules(self, lessons):
+        self.weights = np.ones((lessons.members, 2, lessons.classes), np.int8)
+
+    def reweightings(self):
+        return [Reweighting(np.arange(2), weights) for weights in self.weights]
+
+    def combine(self, sums):
+        return sums.sum(axis=0)
 
 
 def listed(out, flags):
@@ -257,7 +270,19 @@ class Hidden(Encoder):
         return x > self._mean
 
 
-SOUND = [Encoder, Learner, Agent, Normalizer, Combiner, Condition, Action, Prediction, Reader, data_set()]
+SOUND = [
+    Encoder,
+    Learner,
+    Agent,
+    Normalizer,
+    Combiner,
+    Reweigher,
+    Condition,
+    Action,
+    Prediction,
+    Reader,
+    data_set(),
+]
 BROKEN = [
     ("description", but(Encoder, __doc__=None)),
     ("description", but(Encoder, settings_type=Bare)),
@@ -265,6 +290,7 @@ BROKEN = [
     ("shapes", but(Encoder, transform=lambda self, x: (x > 0).squeeze())),
     ("shapes", but(Encoder, transform=lambda self, x: (x > 0).tolist())),
     ("shapes", but(Encoder, transform=lambda self, x: x * np.nan)),
+    ("traits", also(Encoder, "__init__", lambda self: setattr(self, "gives_bits", False))),
     ("bits", but(Encoder, transform=lambda self, x: x - self.mean)),
     ("seeding", also(Encoder, "fit", lambda self, x, y: setattr(self, "mean", UNSEEDED.random(6)))),
     ("unchanged_inputs", also(Encoder, "fit", lambda self, x, y: y.sort())),
@@ -310,6 +336,12 @@ BROKEN = [
     ("shapes", but(Combiner, combine=lambda self, sums: sums.sum(axis=1))),
     ("unchanged_inputs", also(Combiner, "combine", lambda self, sums: sums.sort(axis=0))),
     ("batch_independence", but(Combiner, combine=lambda self, sums: sums[0] / sums.std())),
+    ("signs", but(Normalizer, transform=lambda self, sums: sums - 100)),
+    (
+        "reweighting",
+        but(Reweigher, reweightings=lambda self: [Reweighting(np.arange(2), np.ones((2, 3)))] * 4),
+    ),
+    ("saving", also(Reweigher, "set_state", lambda self, state: self.weights.fill(0))),
     ("contributions", but(Combiner, contributions=Combiner.combine)),
     ("layout", but(Condition, layout=lambda self, space: Layout(width=1, genes=2))),
     ("seeding", but(Condition, randomize=lambda self, rules, rule: rules.rows[rule].fill(UNSEEDED.random()))),

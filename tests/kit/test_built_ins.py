@@ -12,7 +12,7 @@ from tmcore.testing import checks, samples
 
 REQUIRED = {"steps": ["hog", "flatten"]}
 """A value for each setting that has no default."""
-SMALLER = {"clauses": 40, "pop_size": 100}
+SMALLER = {"clauses": 40, "pop_size": 100, "learner": {"trials": 300}}
 ENTRIES = [entry for kind in KINDS for entry in catalog().entries(kind) if entry.package == "tmcore"]
 
 

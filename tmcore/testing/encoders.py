@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tmcore.arrays import Array, Rows
+from tmcore.choices import check_choice, encoder_traits
 from tmcore.components import Encoder, Feature, Views
 from tmcore.errors import DataError
 from tmcore.rows import as_rows, is_numeric, take
@@ -44,6 +45,15 @@ def _fitted(subject: Subject) -> tuple[Encoder[Any], Rows]:
 
 def _are_bits(encoded: Array) -> bool:
     return bool(np.isin(encoded, (0, 1)).all())
+
+
+def traits(subject: Subject) -> None:
+    encoder = subject.new()
+    declared = encoder_traits(check_choice("encoders", subject.choice))
+    require(
+        all(getattr(encoder, name) == value for name, value in declared._asdict().items()),
+        f"Specs are checked against {declared}, but it has other values once built. Override traits.",
+    )
 
 
 def shapes(subject: Subject) -> None:
@@ -149,4 +159,4 @@ def contract(subject: Subject) -> list[CheckFunction]:
     encoder = subject.new()
     claims = {bits: encoder.gives_bits, missing_values: encoder.allows_missing, views: encoder.takes_views}
     always = [shapes, seeding, unchanged_inputs, unchanged_state, batch_independence, saving, explanations]
-    return [*SHARED, *always, *(check for check, claimed in claims.items() if claimed)]
+    return [*SHARED, traits, *always, *(check for check, claimed in claims.items() if claimed)]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from tmcore.arrays import Floats
+from tmcore.refitting import RuleCombiner
 from tmcore.testing import samples
-from tmcore.testing.comparing import require, require_numbers, require_row_by_row, same
+from tmcore.testing.comparing import ContractError, require, require_numbers, require_row_by_row, same
 from tmcore.testing.subject import SHARED, CheckFunction, Subject
 
 _ROWS, _MEMBERS = 60, 4
@@ -23,6 +24,10 @@ def _fit(subject: Subject, sums: Floats, component: Any = None) -> Any:
     component = subject.new() if component is None else component
     if subject.kind == "normalizers":
         component.fit(sums)
+        if component.learns:
+            component.calibrate(sums, samples.labels(len(sums)))
+    elif isinstance(component, RuleCombiner):
+        component.fit_rules(samples.rule_lessons(len(sums), _MEMBERS))
     elif component.learns:
         component.fit(sums.swapaxes(0, 1), samples.targets(len(sums), subject.task))
     return component
@@ -35,7 +40,8 @@ def _apply(subject: Subject, component: Any, sums: Floats) -> Any:
 
 
 def _result(subject: Subject, component: Any) -> Any:
-    return _apply(subject, component, _sums(subject))
+    reweightings = component.reweightings() if isinstance(component, RuleCombiner) else None
+    return _apply(subject, component, _sums(subject)), reweightings
 
 
 def _method(subject: Subject) -> str:
@@ -107,6 +113,29 @@ def contributions(subject: Subject) -> None:
     require_numbers(_fit(subject, _sums(subject)).contributions(sums), sums.shape, "contributions")
 
 
+def signs(subject: Subject) -> None:
+    sums = _sums(subject)
+    require(
+        same(_fit(subject, sums.copy()).transform(sums.copy()) > 0, sums > 0),
+        "It changes the sign of a sum, which decides a label. Leave 'multilabel' out of its tasks.",
+    )
+
+
+def reweighting(subject: Subject) -> None:
+    given = _fit(subject, _sums(subject)).reweightings()
+    require(len(given) == _MEMBERS, f"It gave {len(given)} reweightings for {_MEMBERS} members.")
+    try:
+        for each in given:
+            each.check(samples.bits(1).size, samples.CLASSES)
+    except ValueError as error:
+        raise ContractError(f"A model could not be loaded: {error}.") from None
+
+
 def contract(subject: Subject) -> list[CheckFunction]:
+    component = subject.new()
+    if subject.kind == "normalizers":
+        claims = {refitting: True, streaming: True, signs: "multilabel" in component.tasks}
+    else:
+        claims = {contributions: True, reweighting: isinstance(component, RuleCombiner)}
     both = [shapes, equal_sums, seeding, unchanged_inputs, batch_independence, saving]
-    return [*SHARED, *both, *([refitting, streaming] if subject.kind == "normalizers" else [contributions])]
+    return [*SHARED, *both, *(check for check, claimed in claims.items() if claimed)]

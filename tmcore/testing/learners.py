@@ -166,8 +166,7 @@ def rules_add_up(subject: Subject) -> None:
 
 def contract(subject: Subject) -> list[CheckFunction]:
     learner = subject.new()
-    has_rules = type(learner).rules is not SupervisedLearner.rules
-    claims = {threads: "n_jobs" in learner.get_params(), rules_add_up: has_rules}
+    claims = {threads: "n_jobs" in learner.get_params(), rules_add_up: learner.has_rules()}
     always = [
         cloning,
         shapes,

@@ -6,6 +6,7 @@ import numpy as np
 
 from tmcore.arrays import Array, Floats, Rows
 from tmcore.components import Task
+from tmcore.refitting import RuleLessons
 
 CLASSES = 3
 
@@ -17,7 +18,7 @@ def labels(rows: int) -> Array:
 def targets(rows: int, task: Task | None) -> Array:
     y = labels(rows)
     if task == "multilabel":
-        return np.stack([y == 0, y > 0, y < 2], axis=1).astype(np.int64)
+        return np.stack([y == 0, y > 0, y < 2], axis=1)
     return 10.0 * y - 5 if task == "regression" else y
 
 
@@ -61,10 +62,21 @@ def sums(rows: int, members: int, task: Task | None) -> Floats:
     return np.asarray(truth - 0.5 + noise * np.arange(1, members + 1)[:, None, None])
 
 
+def rule_lessons(rows: int, members: int) -> RuleLessons:
+    """Every member has the columns of ``bits`` as its rules."""
+    outputs = bits(rows)
+
+    def rule_bits(member: int, chosen: Array, copies: Array) -> Array:
+        return np.packbits(np.roll(outputs[chosen], member, axis=1).T, axis=1, bitorder="little")
+
+    return RuleLessons(labels(rows), CLASSES, members, 1, lambda wanted: 1, rule_bits)
+
+
 INPUTS: dict[str, Callable[[int], Rows]] = {
     "numbers": numbers,
     "text": texts,
     "images": images,
     "sound": sound,
+    "bit planes": lambda rows: images(rows) > 127,
 }
-"""By an encoder's ``reads``."""
+"""By an encoder's ``reads``. One that does not say is offered each in turn."""
