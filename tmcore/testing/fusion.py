@@ -116,7 +116,7 @@ def contributions(subject: Subject) -> None:
 def signs(subject: Subject) -> None:
     sums = _sums(subject)
     require(
-        same(_fit(subject, sums.copy()).transform(sums.copy()) > 0, sums > 0),
+        same(np.sign(_fit(subject, sums.copy()).transform(sums.copy())), np.sign(sums)),
         "It changes the sign of a sum, which decides a label. Leave 'multilabel' out of its tasks.",
     )
 

@@ -135,7 +135,7 @@ def learning(subject: Subject) -> None:
         if subject.task == "classification":
             return float(np.mean(sums.argmax(axis=1) != run.y))
         if subject.task == "multilabel":
-            return float(np.mean((sums > 0) != run.y))
+            return float(np.mean((sums >= 0) != run.y))
         return float(np.mean((sums - run.y.reshape(len(run.y), -1)) ** 2))
 
     if subject.task == "classification":
