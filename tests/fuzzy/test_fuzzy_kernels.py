@@ -29,9 +29,9 @@ def noisy_patterns(rows, features):
         (200, 1, {"max_literals": 1, "include_at": 255}),
         (200, 31, {"tolerance": 1, "max_literals": 2}),
         (200, 63, {"variant": "tsetlin.jl"}),
-        (512, 64, {"include_at": 1}),
-        (513, 65, {"include_at": 255, "s": 1}),
-        (1100, 128, {"include_at": 3, "variant": "tsetlin.jl", "clauses": 2}),
+        (1024, 64, {"include_at": 1}),
+        (1025, 65, {"include_at": 255, "s": 1}),
+        (2100, 128, {"include_at": 3, "variant": "tsetlin.jl", "clauses": 2}),
         (200, 1100, {"tolerance": 300, "max_literals": 600, "T": 200, "s": 30}),
     ],
 )
@@ -53,7 +53,7 @@ def test_training_and_prediction_match_the_twin(rows, features, changes):
 def test_threads_and_stints_do_not_change_the_model(threads, monkeypatch):
     monkeypatch.setattr(machine, "_STINT_BYTES", 1)
     monkeypatch.setattr(machine, "_SHORT_PASS", 0)
-    x, y = noisy_patterns(1700, 70)
+    x, y = noisy_patterns(3100, 70)
     model, twin = (
         FuzzyPatternClassifier(**USUAL, n_jobs=threads, random_state=1),
         NaiveMachine(70, 3, **USUAL),

@@ -11,7 +11,8 @@ import numpy as np
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 
-BLOCK = 512
+LANES = 16
+BLOCK = 64 * LANES
 """The examples that are counted together: one for each bit of a vector."""
 VOTED, OWN, OTHER = range(3)
 """A clause's tallies: the examples that it voted on, and its votes on those of its class and on the rest."""
@@ -62,7 +63,7 @@ def new_scratch(clauses: int, lines: int) -> Scratch:
         literals=np.empty(64 * (lines + 1), np.int32),  # prefetching reads past the end of a list
         words=np.empty(lines, np.int64),
         places=np.empty(lines, np.int32),
-        planes=aligned((32, 8), np.int64),
+        planes=aligned((32, LANES), np.int64),
     )
 
 

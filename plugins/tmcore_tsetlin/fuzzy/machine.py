@@ -12,6 +12,7 @@ from tmcore import Array, State, advance, thread_count
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.fuzzy.layout import (
     BLOCK,
+    LANES,
     VOTED,
     Bank,
     Learning,
@@ -118,7 +119,7 @@ class FuzzyMachine:
     def _columns(self, rows: Array, order: Array) -> Array:
         from tmcore_tsetlin.fuzzy.kernels.columns import transpose
 
-        columns = aligned((-(-len(order) // BLOCK), 32 * self.lines, 8), np.int64)
+        columns = aligned((-(-len(order) // BLOCK), 32 * self.lines, LANES), np.int64)
         transpose(rows, order, columns)
         return columns
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tmcore import Array
 from tmcore_tsetlin.fuzzy.kernels.lanes import spread
-from tmcore_tsetlin.fuzzy.layout import BLOCK, Scratch, Voting
+from tmcore_tsetlin.fuzzy.layout import BLOCK, LANES, Scratch, Voting
 from tmcore_tsetlin.kernels.simd import load, lowered, store
 from tmcore_tsetlin.kernels.words import (
     apart,
@@ -23,7 +23,7 @@ from tmcore_tsetlin.kernels.words import (
     without_lowest,
 )
 
-_AHEAD = 32
+_AHEAD = 16
 
 
 @inline
@@ -57,15 +57,17 @@ def _list_included(includes: Array, scratch: Scratch) -> int:
 
 @inline
 def _column_of(literal: int) -> int:
-    return 8 * ((literal >> 7 << 6) | (literal & 63))
+    return LANES * ((literal >> 7 << 6) | (literal & 63))
 
 
 @inline
 def _failures(columns: Array, literals: Array, at: int) -> Any:
     """The examples on which a listed literal is false."""
-    prefetch(columns, _column_of(item(literals, at + _AHEAD)))
+    ahead = _column_of(item(literals, at + _AHEAD))
+    for lane in range(0, LANES, 8):
+        prefetch(columns, ahead + lane)
     literal = item(literals, at)
-    return load(columns, _column_of(literal), 8) ^ (((literal >> 6) & 1) - 1)
+    return load(columns, _column_of(literal), LANES) ^ (((literal >> 6) & 1) - 1)
 
 
 @inline
@@ -86,8 +88,8 @@ def _add_four(columns: Array, literals: Array, at: int, ones: Any, twos: Any) ->
 def _carry(planes: Array, first: int, depth: int, carry: Any) -> None:
     for plane in range(first, depth):
         short_loop()
-        digits = load(planes, 8 * plane, 8)
-        store(planes, 8 * plane, digits ^ carry)
+        digits = load(planes, LANES * plane, LANES)
+        store(planes, LANES * plane, digits ^ carry)
         carry &= digits
 
 
@@ -95,17 +97,17 @@ def _carry(planes: Array, first: int, depth: int, carry: Any) -> None:
 def _count_failures(columns: Array, literals: Array, count: int, planes: Array) -> int:
     """Count in binary, with a plane of bits for each digit. Returns the number of digits."""
     depth = highest_bit(count) + 1
-    ones = twos = fours = load(planes, 0, 8) & 0
+    ones = twos = fours = load(planes, 0, LANES) & 0
     for plane in range(3, depth):
-        store(planes, 8 * plane, ones)
+        store(planes, LANES * plane, ones)
     for at in range(0, count - 7, 8):
         ones, twos, first = _add_four(columns, literals, at, ones, twos)
         ones, twos, second = _add_four(columns, literals, at + 4, ones, twos)
         fours, eights = _add(fours, first, second)
         _carry(planes, 3, depth, eights)
     store(planes, 0, ones)
-    store(planes, 8, twos)
-    store(planes, 16, fours)
+    store(planes, LANES, twos)
+    store(planes, 2 * LANES, fours)
     for at in range(count & -8, count):
         _carry(planes, 0, depth, _failures(columns, literals, at))
     return int(depth)
@@ -121,12 +123,12 @@ def recount(
     """
     planes, misses, sums = scratch.planes, scratch.misses, scratch.sums
     depth = _count_failures(columns, scratch.literals, abs(change), planes)
-    for group in range(first >> 6, BLOCK // 64):
+    for group in range(first >> 6, LANES):
         old = load(misses, clause * BLOCK + 64 * group, 64)
         new, step = old, 1 if change > 0 else -1
         for plane in range(depth):
             short_loop()
-            new = new + (spread(item(planes, 8 * plane + group), old) & (step << plane))
+            new = new + (spread(item(planes, LANES * plane + group), old) & (step << plane))
         store(misses, clause * BLOCK + 64 * group, new)
         gain = lowered((old & 0) + after, new) - lowered((old & 0) + before, old)
         total = load(sums, 64 * group, 64)
