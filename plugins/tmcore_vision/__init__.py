@@ -5,8 +5,10 @@ from typing import Any
 from tmcore import Chain, Encoder, Register, Specialization, hookimpl
 from tmcore_vision.canny import Canny
 from tmcore_vision.filter_bank import FilterBank
+from tmcore_vision.gradient_cells import GradientCells
 from tmcore_vision.histograms import AdaptiveThermometer, Otsu
 from tmcore_vision.hog import Hog
+from tmcore_vision.learned_filters import LearnedFilters
 from tmcore_vision.pool import Pool
 from tmcore_vision.steps import LocalContrast, OpponentColors, Shrink
 from tmcore_vision.thermometer import ColorThermometer
@@ -20,7 +22,9 @@ __all__ = [
     "Canny",
     "ColorThermometer",
     "FilterBank",
+    "GradientCells",
     "Hog",
+    "LearnedFilters",
     "LocalContrast",
     "OpponentColors",
     "Otsu",
@@ -62,6 +66,8 @@ def tmcore_register_encoders(register: Register[type[Encoder[Any]]]) -> None:
     register("adaptive-threshold", AdaptiveThreshold)
     register("color-thermometer", ColorThermometer)
     register("filter-bank", FilterBank)
+    register("learned-filters", LearnedFilters)
+    register("gradient-cells", GradientCells)
     register("canny", Canny)
     register("otsu", Otsu)
     register("adaptive-mean", AdaptiveMean)
@@ -102,6 +108,11 @@ def tmcore_register_specializations(register: Register[Specialization]) -> None:
                 {**machine, "T": 1500, "s": 2.5, "patch": side, "weighted": True},
             ),
         )
+    for name, sight, side in (
+        ("learned-filters", "Local patterns: filters that are learned from the training images.", 1),
+        ("gradient-cells", "Shapes: directions of gradient and colours, in 2×2 windows.", 2),
+    ):
+        register(name, Specialization(sight, name, {**machine, "T": 4000, "s": 5.0, "patch": side}))
     for name, sight, encoder, side, margin, s in _TOOLBOX:
         learner = {**machine, "T": margin, "s": s, "patch": side, "weighted": True}
         register(name, Specialization(f"{sight} in {side}×{side} patches.", encoder, learner))

@@ -11,6 +11,8 @@ every_encoder = pytest.mark.parametrize(
         "adaptive-threshold",
         "color-thermometer",
         "filter-bank",
+        "learned-filters",
+        "gradient-cells",
         "canny",
         "otsu",
         "adaptive-mean",
