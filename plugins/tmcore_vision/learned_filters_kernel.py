@@ -70,7 +70,7 @@ def _contrast_scales(
         total = squares = 0
         for column in range(width):
             for channel in range(channels):
-                value = np.int64(image[row, column, channel])
+                value: Any = np.int64(image[row, column, channel])
                 total, squares = total + value, squares + value * value
             totals[0, row + 1, column + 1] = totals[0, row, column + 1] + total
             totals[1, row + 1, column + 1] = totals[1, row, column + 1] + squares
