@@ -19,6 +19,7 @@ from benchmarks.tsetlin.tasks import (
     run,
     trained_state,
 )
+from tmcore_tsetlin import CoalescedClassifier, TsetlinClassifier
 
 ALL_PEERS = ("tmu", "pyTsetlinMachine", "green_tsetlin")
 # The training rows, the test rows and the peers. The peers' time sets these sizes.
@@ -84,6 +85,42 @@ def trained():
         race_row(task, "tmu", theirs, ours, rows // 4)
 
 
+def coalesced():
+    text = "Coalesced machines: 2,000 shared clauses from new. CPU time for each example, on one thread."
+    heading(text, *RACE_COLUMNS, "Rows", "Epochs", "Seeds")
+    for task in (FASHION_CONVOLUTION, FASHION_FLAT):
+        for rows, epochs, seeds in ((2000, 2, 3), (5000, 4, 1)):
+            examples, means = task.validated(rows, 2000), {}
+            for library in ("tmcore coalesced", "green_tsetlin"):
+                runs = [
+                    run(library, task.settings, examples, epochs=epochs, seed=42 + k) for k in range(seeds)
+                ]
+                numbers = [name for name, figure in runs[0].items() if isinstance(figure, float)]
+                means[library] = {name: statistics.fmean(one[name] for one in runs) for name in numbers}
+                race_row(task, library, means[library], means["tmcore coalesced"], rows, epochs, seeds)
+
+
+def variants():
+    text = "Variants: 10 epochs on 5,000 Fashion-MNIST images, scored on 10,000 other training images."
+    heading(text + " Means of 3 seeds.", "Learner", "Settings", "10×10", "CPU s", "Flat", "CPU s")
+    x, y, x_held, y_held = FASHION_FLAT.validated(5000, 10_000)
+    drops = [{}, {"drop_clause": 0.25}, {"drop_clause": 0.5}, {"drop_literal": 0.1}]
+    cases = [("tsetlin", TsetlinClassifier, 200, changes) for changes in drops]
+    cases += [("coalesced", CoalescedClassifier, 2000, changes) for changes in ({"focused": False}, *drops)]
+    for name, kind, clauses, changes in cases:
+        cells = []
+        for patch in (10, None):
+            model, scores, seconds = kind(clauses=clauses, patch=patch, n_jobs=1, **changes), [], []
+            model.fit(x[:100], y[:100])  # compiles
+            for seed in range(3):
+                start = time.process_time()
+                model.set_params(random_state=seed).fit(x, y)
+                seconds.append(time.process_time() - start)
+                scores.append(model.score(x_held, y_held))
+            cells += [f"{statistics.fmean(scores):.1%}", f"{statistics.fmean(seconds):.2f}"]
+        row(name, ", ".join(f"`{key}: {str(value).lower()}`" for key, value in changes.items()), *cells)
+
+
 def threads():
     text = "Two threads against one: trained machines, wall time for each example."
     heading(text, "Task", "Train µs", "On two", "Gain", "Predict µs", "On two", "Gain")
@@ -146,7 +183,10 @@ def instructions():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (young, trained, threads, scaling, latency, instructions)}
+    parts = {
+        part.__name__: part
+        for part in (young, trained, coalesced, variants, threads, scaling, latency, instructions)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="all of them by default")
     chosen = parser.parse_args().part

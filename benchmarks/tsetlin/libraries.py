@@ -4,10 +4,10 @@ import numpy as np
 
 
 class Tmcore:
-    def __init__(self, settings, threads):
+    def __init__(self, settings, threads, seed):
         from tmcore_tsetlin import TsetlinClassifier
 
-        self.model = TsetlinClassifier(**settings, n_jobs=threads, random_state=42)
+        self.model = TsetlinClassifier(**settings, n_jobs=threads, random_state=seed)
 
     def fit(self, x, y, epochs):
         self.model.set_params(epochs=epochs).fit(x, y)
@@ -27,8 +27,18 @@ class Tmcore:
         return self.model.predict(x)
 
 
+class TmcoreCoalesced(Tmcore):
+    """The model of ``GreenTsetlin``: always weighted, and with any wrong class as likely as another."""
+
+    def __init__(self, settings, threads, seed):
+        from tmcore_tsetlin import CoalescedClassifier
+
+        settings = {name: value for name, value in settings.items() if name != "weighted"}
+        self.model = CoalescedClassifier(**settings, focused=False, n_jobs=threads, random_state=seed)
+
+
 class Tmu:
-    def __init__(self, settings, threads):
+    def __init__(self, settings, threads, seed):
         from tmu.models.classification.vanilla_classifier import TMClassifier
 
         self.patch = patch = settings["patch"]
@@ -40,7 +50,7 @@ class Tmu:
             weighted_clauses=settings["weighted"],
             max_included_literals=settings["max_literals"],
             platform="CPU",
-            seed=42,
+            seed=seed,
         )
 
     def fit(self, x, y, epochs):
@@ -76,7 +86,7 @@ class Tmu:
 
 
 class PyTsetlinMachine:
-    def __init__(self, settings, threads):
+    def __init__(self, settings, threads, seed):
         from pyTsetlinMachine import tm
 
         self.patch = patch = settings["patch"]
@@ -100,10 +110,10 @@ class PyTsetlinMachine:
 class GreenTsetlin:
     """Another model: ``clauses`` is one weighted pool that all classes share, a tenth of the automata."""
 
-    def __init__(self, settings, threads):
+    def __init__(self, settings, threads, seed):
         import green_tsetlin
 
-        self.library, self.settings = green_tsetlin, settings
+        self.library, self.settings, self.seed = green_tsetlin, settings, seed
 
     def fit(self, x, y, epochs):
         rows, settings = x.reshape(len(x), -1), self.settings
@@ -118,7 +128,7 @@ class GreenTsetlin:
         )
         quiet = {"early_exit_acc": 2.0, "load_best_state": False, "progress_bar": False}
         trainer = self.library.Trainer(
-            model, feedback_type="uniform", n_jobs=1, n_epochs=epochs, seed=42, **quiet
+            model, feedback_type="uniform", n_jobs=1, n_epochs=epochs, seed=self.seed, **quiet
         )
         trainer.set_train_data(rows, y)
         trainer.set_eval_data(rows[:1], y[:1])  # required; one row costs next to nothing
@@ -132,10 +142,10 @@ class GreenTsetlin:
 class GreenTsetlinConvolution:
     """Drives the compiled convolutional block, which has no working Python class in version 1.1.0."""
 
-    def __init__(self, settings, threads):
+    def __init__(self, settings, threads, seed):
         import green_tsetlin_core
 
-        self.core, self.settings = green_tsetlin_core, settings
+        self.core, self.settings, self.seed = green_tsetlin_core, settings, seed
 
     def unfold(self, x):
         patches = self.core.im2col(x[..., None], self.settings["patch"], self.settings["patch"])
@@ -144,16 +154,16 @@ class GreenTsetlinConvolution:
     def fit(self, x, y, epochs):
         core, settings, classes, rows = self.core, self.settings, int(y.max()) + 1, self.unfold(x)
         self.source = core.DenseInputBlock(rows[0].size)
-        self.feedback = core.FeedbackBlockUniform(classes, settings["T"], 42)
+        self.feedback = core.FeedbackBlockUniform(classes, settings["T"], self.seed)
         self.block = core.ClauseBlockConvAVX2(rows.shape[2], settings["clauses"], classes)
         self.block.set_s(settings["s"])
         self.block.set_literal_budget(settings["max_literals"])
         self.block.set_number_of_patches_per_example(rows.shape[1])
         self.block.set_feedback(self.feedback)
         self.block.set_input_block(self.source)
-        self.block.initialize(seed=42)
+        self.block.initialize(seed=self.seed)
         self.source.set_data(rows.reshape(len(x), -1), y)
-        self.executor = core.SingleThreadExecutor(self.source, [self.block], self.feedback, 1, 42)
+        self.executor = core.SingleThreadExecutor(self.source, [self.block], self.feedback, 1, self.seed)
         for _ in range(epochs):
             self.executor.train_epoch()
 
@@ -169,7 +179,10 @@ def as_words(x, patch):
     return (x if patch else x.reshape(len(x), -1)).astype(np.uint32)
 
 
-def build(name, settings, threads):
+OURS = {"tmcore": Tmcore, "tmcore coalesced": TmcoreCoalesced}
+
+
+def build(name, settings, threads, seed):
     green = GreenTsetlinConvolution if settings["patch"] else GreenTsetlin
-    classes = {"tmcore": Tmcore, "tmu": Tmu, "pyTsetlinMachine": PyTsetlinMachine, "green_tsetlin": green}
-    return classes[name](settings, threads)
+    classes = {**OURS, "tmu": Tmu, "pyTsetlinMachine": PyTsetlinMachine, "green_tsetlin": green}
+    return classes[name](settings, threads, seed)

@@ -13,6 +13,7 @@ import numpy as np
 
 import tmcore
 from benchmarks.environments import peer_python
+from benchmarks.tsetlin.libraries import OURS
 from tmcore.discovery import catalog
 from tmcore_tsetlin import TsetlinClassifier
 
@@ -58,6 +59,11 @@ class Task:
         x, x_test = self.encode(source.x[:rows]), self.encode(source.x_test[:test_rows])
         return x, source.y[:rows], x_test, source.y_test[:test_rows]
 
+    def validated(self, rows, held_out):
+        """The first training rows, and the last to score, encoded."""
+        x, y = dataset(self.data).x, dataset(self.data).y
+        return self.encode(x[:rows]), y[:rows], self.encode(x[-held_out:]), y[-held_out:]
+
 
 FASHION_CONVOLUTION = Task("Fashion-MNIST, 10×10", "fashion-mnist", None, 500, 10.0, 10)
 THERMOMETERS = Task("CIFAR-10, thermometers 3×3", "cifar10", "color-thermometer", 1500, 2.5, 3)
@@ -79,16 +85,16 @@ def trained_state(task):
     return str(path)
 
 
-def run(library, settings, examples, *, epochs=1, threads=1, state=None, environment=()):
+def run(library, settings, examples, *, epochs=1, threads=1, seed=42, state=None, environment=()):
     """The figures of ``worker.py``. Times are microseconds for each example."""
     x, y, x_test, y_test = examples
     data = SCRATCH / "data.npz"
     np.savez(data, x=x.view(np.uint8), y=y.astype(np.uint32), x_test=x_test.view(np.uint8), y_test=y_test)
     job = {"library": library, "settings": settings, "data": str(data), "epochs": epochs, "threads": threads}
-    python = sys.executable if library == "tmcore" else peer_python("tsetlin", *PEER_INSTALL)
+    python = sys.executable if library in OURS else peer_python("tsetlin", *PEER_INSTALL)
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     output = subprocess.check_output(
-        [python, "-m", "benchmarks.tsetlin.worker", json.dumps({**job, "state": state})],
+        [python, "-m", "benchmarks.tsetlin.worker", json.dumps({**job, "seed": seed, "state": state})],
         env=os.environ | one_thread | dict(environment),
         cwd=Path(__file__).parents[2],
     )

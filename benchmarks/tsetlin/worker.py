@@ -26,17 +26,17 @@ def timed(work):
     return work(), time.process_time() - cpu, time.perf_counter() - wall
 
 
-def compile_kernels(settings, x):
-    model = libraries.build("tmcore", {**settings, "clauses": 2}, 1)
+def compile_kernels(library, settings, x):
+    model = libraries.build(library, {**settings, "clauses": 2}, 1, 42)
     model.fit(x[:128], np.zeros(128, int), 1)
     model.predict(x[:128])
 
 
-def measure(library, settings, data, epochs, threads, state):
+def measure(library, settings, data, epochs, threads, seed, state):
     x, y, x_test, y_test = (np.load(data)[name] for name in ("x", "y", "x_test", "y_test"))
-    model, figures = libraries.build(library, settings, threads), {}
-    if library == "tmcore":
-        figures["compile"] = timed(lambda: compile_kernels(settings, x))[1]
+    model, figures = libraries.build(library, settings, threads, seed), {}
+    if library in libraries.OURS:
+        figures["compile"] = timed(lambda: compile_kernels(library, settings, x))[1]
     Path("/proc/self/clear_refs").write_text("5")  # restarts this process's peak of memory
     before = megabytes("VmRSS")
     if state:
@@ -48,7 +48,7 @@ def measure(library, settings, data, epochs, threads, state):
         _, *training = timed(lambda: model.fit(x, y, epochs))
         predicted, *predicting = timed(lambda: model.predict(x_test))
     figures |= {"peak": megabytes("VmHWM"), "growth": megabytes("VmHWM") - before}
-    if library == "tmcore":
+    if library in libraries.OURS:
         figures["digest"] = (
             f"{zlib.crc32(model.class_sums(x_test), zlib.crc32(model.model.get_state()['automata'])):08x}"
         )

@@ -1,7 +1,8 @@
 """The Tsetlin machine classifier."""
 
 import reprlib
-from typing import Any, ClassVar
+from abc import abstractmethod
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -9,19 +10,14 @@ from sklearn.base import ClassifierMixin
 from tmcore import Array, DataError, Floats, State, Task
 from tmcore_tsetlin.estimator import TsetlinLearner
 from tmcore_tsetlin.inputs import check_labels, label_array, pack_bits
-from tmcore_tsetlin.machine import Machine
-from tmcore_tsetlin.settings import ClassifierSettings
+from tmcore_tsetlin.settings import ClassifierSettings, OneLabelSettings
 from tmcore_tsetlin.training import Stint, plan_stints
 
+S = TypeVar("S", bound=OneLabelSettings)
 
-class TsetlinClassifier(ClassifierMixin, TsetlinLearner[ClassifierSettings]):  # type: ignore[misc]
-    """A Tsetlin machine (Granmo, arXiv 1804.01508), with convolution if it has a ``patch``.
 
-    >>> x = [[0, 0], [0, 1], [1, 0], [1, 1]] * 50
-    >>> y = ["same", "differ", "differ", "same"] * 50
-    >>> TsetlinClassifier(clauses=20, random_state=0).fit(x, y).predict([[0, 1], [1, 1]]).tolist()
-    ['differ', 'same']
-    """
+class Classifier(ClassifierMixin, TsetlinLearner[S]):  # type: ignore[misc]
+    """A machine that gives each row one label."""
 
     task: ClassVar[Task] = "classification"
     classes_: Array
@@ -42,12 +38,10 @@ class TsetlinClassifier(ClassifierMixin, TsetlinLearner[ClassifierSettings]):  #
         return {**self._machine_state(), "classes": self.classes_.copy()}
 
     def set_state(self, state: State) -> None:
-        settings, classes = self.settings, label_array(state.get("classes"), "'classes'")
+        classes = label_array(state.get("classes"), "'classes'")
         if len(classes) == 0 or not np.array_equal(classes, np.unique(classes)):
             raise ValueError("'classes' should be sorted labels, none repeated")
-        self._take_machine(
-            Machine.from_state(state, settings.patch_shape, len(classes), settings.clauses), state
-        )
+        self._take_machine(self._machine_from(state, len(classes)), state)
         self.classes_ = classes
 
     def _learn(self, x: Any, y: Any, classes: Any, *, afresh: bool) -> None:
@@ -58,7 +52,7 @@ class TsetlinClassifier(ClassifierMixin, TsetlinLearner[ClassifierSettings]):  #
             rows, labels = packed.rows, check_labels(y, len(packed))
             known = np.unique(labels) if declared is None else declared
             targets = _class_indices(labels, known)
-            self._start(x, packed, np.repeat([1, -1], settings.clauses // 2), len(known))
+            self._start(x, packed, len(known))
             self.classes_ = known
         else:
             self._check_unchanged(settings)
@@ -73,13 +67,31 @@ class TsetlinClassifier(ClassifierMixin, TsetlinLearner[ClassifierSettings]):  #
         if afresh:
             self._fitted().predictor(rows)
 
-    def _plan(self, settings: ClassifierSettings, targets: Array) -> list[Stint]:
-        """Each example raises the vote of its class, and lowers that of one other."""
-        stream, classes = self._fitted().stream(), len(self.classes_)
+    @abstractmethod
+    def _plan(self, settings: S, targets: Array) -> list[Stint]:
+        """The next pass."""
+
+    def _order(self, settings: S, targets: Array, stream: np.random.Generator) -> Array:
+        """The rows of a pass."""
         order = stream.permutation(len(targets))
         if settings.balanced:
             order = stream.permutation(order[_balanced_sample(targets[order], stream)])
-        sides = min(2, classes)
+        return order
+
+
+class TsetlinClassifier(Classifier[ClassifierSettings]):
+    """A Tsetlin machine (Granmo, arXiv 1804.01508), with convolution if it has a ``patch``.
+
+    >>> x = [[0, 0], [0, 1], [1, 0], [1, 1]] * 50
+    >>> y = ["same", "differ", "differ", "same"] * 50
+    >>> TsetlinClassifier(clauses=20, random_state=0).fit(x, y).predict([[0, 1], [1, 1]]).tolist()
+    ['differ', 'same']
+    """
+
+    def _plan(self, settings: ClassifierSettings, targets: Array) -> list[Stint]:
+        """Each example raises the vote of its class, and lowers that of one other."""
+        stream, classes = self._fitted().stream(), len(self.classes_)
+        order, sides = self._order(settings, targets, stream), min(2, classes)
         banks = np.repeat(targets[order], sides)
         if sides == 2:
             banks[1::2] = (banks[1::2] + stream.integers(1, classes, len(order))) % classes

@@ -1,4 +1,4 @@
-"""What the Tsetlin classifier and regressor share."""
+"""What the Tsetlin learners share."""
 
 import secrets
 from abc import abstractmethod
@@ -21,12 +21,14 @@ from tmcore import (
 )
 from tmcore_tsetlin.inputs import pack_bits
 from tmcore_tsetlin.layout import Layout
-from tmcore_tsetlin.machine import Machine
-from tmcore_tsetlin.reading import read_rules
+from tmcore_tsetlin.machine import FIRST_WEIGHTS, Machine
+from tmcore_tsetlin.reading import read_rules, rule_columns
 from tmcore_tsetlin.settings import MachineSettings
-from tmcore_tsetlin.training import Feedback, Stint
+from tmcore_tsetlin.training import Drop, Feedback, Stint
 
 S = TypeVar("S", bound=MachineSettings)
+_BYTES_A_WEIGHT = 64
+"""With its place in the lists for prediction."""
 
 
 class TsetlinLearner(SupervisedLearner[S]):
@@ -35,6 +37,8 @@ class TsetlinLearner(SupervisedLearner[S]):
     needs_bits: ClassVar[bool] = True
     n_jobs: int | None
     _machine: Machine | None = None
+    _shared: ClassVar[bool] = False
+    """Whether all outputs share one pool of clauses."""
 
     @abstractmethod
     def _learn(self, x: Any, y: Any, classes: Any, *, afresh: bool) -> None:
@@ -54,26 +58,29 @@ class TsetlinLearner(SupervisedLearner[S]):
         return pack_bits(x)
 
     def useful_threads(self, classes: int) -> int:
-        return max(1, classes)
+        return 1 if self._shared else max(1, classes)
 
     def memory_needed(self, example_shape: tuple[int, ...], classes: int) -> int:
-        settings, banks = self.settings, max(1, classes)
+        settings, banks = self.settings, self.useful_threads(classes)
         layout = Layout(tuple(example_shape), settings.patch_shape)
-        return Machine.memory_needed(
-            layout, banks, settings.clauses, min(banks, thread_count(settings.n_jobs))
-        )
+        threads = min(banks, thread_count(settings.n_jobs))
+        needed = Machine.memory_needed(layout, banks, settings.clauses, threads)
+        if settings.drop_clause or settings.drop_literal:
+            needed += 2 * threads * settings.clauses * layout.slots  # the copies that train
+        return needed + (_BYTES_A_WEIGHT * classes * settings.clauses if self._shared else 0)
 
     def reseed(self, random_state: int) -> None:
         self._fitted().seed = int(random_state)
 
     def rules(self) -> list[Rule]:
-        """The clauses that include a literal, class by class. The others never fire in prediction."""
+        """The clauses that include a literal, class by class. The others never fire in prediction.
+
+        A shared clause is listed for each class for which its weight is not 0.
+        """
         return read_rules(self._fitted(), self._vote_values())
 
     def rule_columns(self) -> Array:
-        machine = self._fitted()
-        counts = [(machine.layout.to_plain(bank).max(axis=1) >= 128).sum() for bank in machine.automata]
-        return np.repeat(np.arange(machine.banks), counts)
+        return rule_columns(self._fitted())
 
     def rule_outputs(self, x: Any) -> Bits:
         return self._fitted().outputs(self._rows(x), self.n_jobs)
@@ -95,7 +102,7 @@ class TsetlinLearner(SupervisedLearner[S]):
 
     def _vote_values(self) -> Array:
         """What one vote adds to each output."""
-        return np.ones(self._fitted().banks)
+        return np.ones(self._fitted().columns)
 
     def _fitted(self) -> Machine:
         if self._machine is None:
@@ -118,16 +125,21 @@ class TsetlinLearner(SupervisedLearner[S]):
             )
         return packed.rows
 
-    def _start(self, x: Any, packed: Packed, signs: Array, banks: int) -> None:
-        """Replace the machine by an untrained one, in which each bank's weights are ``signs``."""
+    def _start(self, x: Any, packed: Packed, columns: int) -> None:
+        """Replace the machine by an untrained one."""
         settings = self.settings
-        needed = self.memory_needed(packed.example_shape, banks)
+        needed = self.memory_needed(packed.example_shape, columns)
         require_memory(
-            needed, f"A Tsetlin machine of {banks} × {settings.clauses:,} clauses", "Use fewer clauses."
+            needed, f"A Tsetlin machine of {columns} × {settings.clauses:,} clauses", "Use fewer clauses."
         )
         seed = secrets.randbits(63) if settings.random_state is None else settings.random_state
         layout = Layout(packed.example_shape, settings.patch_shape)
-        self._machine = Machine(layout, np.broadcast_to(signs, (banks, settings.clauses)), seed)
+        machine = Machine(layout, np.broadcast_to(1, (columns, settings.clauses)), seed, shared=self._shared)
+        if self._shared:
+            machine.weights[:] = machine.side_stream(FIRST_WEIGHTS).choice([1, -1], machine.weights.shape)
+        elif self.task == "classification":
+            machine.weights[:, settings.clauses // 2 :] = -1
+        self._machine = machine
         self.__dict__.pop("feature_names_in_", None)
         if (names := _column_names(x)) is not None:
             self.feature_names_in_ = names
@@ -136,6 +148,10 @@ class TsetlinLearner(SupervisedLearner[S]):
         self._check_unchanged(self.settings)  # the state is saved beside the settings, so they must agree
         names = getattr(self, "feature_names_in_", None)
         return {**self._fitted().get_state(), "feature_names": None if names is None else names.tolist()}
+
+    def _machine_from(self, state: State, columns: int) -> Machine:
+        settings = self.settings
+        return Machine.from_state(state, settings.patch_shape, columns, settings.clauses, self._shared)
 
     def _take_machine(self, machine: Machine, state: State) -> None:
         names = state.get("feature_names", ())
@@ -153,16 +169,19 @@ class TsetlinLearner(SupervisedLearner[S]):
                 "'clauses' or 'patch' has changed since the machine was fitted. Call fit to start anew."
             )
 
-    def _train(self, settings: S, rows: Array, stints: list[Stint]) -> None:
-        feedback = Feedback(
+    def _feedback(self, settings: S) -> Feedback:
+        return Feedback(
             T=settings.threshold,
             s=settings.s,
             max_literals=settings.max_literals or self._fitted().layout.literals,
             boost=settings.boost,
-            weighted=settings.weighted,
+            weighted=settings.learns_weights,
             regression=self.task == "regression",
         )
-        self._fitted().train(feedback, rows, stints, settings.n_jobs)
+
+    def _train(self, settings: S, rows: Array, stints: list[Stint]) -> None:
+        drop = Drop(settings.drop_clause, settings.drop_literal)
+        self._fitted().train(self._feedback(settings), rows, stints, settings.n_jobs, drop)
 
 
 def _without_lone_channel(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -23,14 +23,19 @@ def _as_array(values: Any, name: str) -> Array:
         raise DataError(f"The rows of {name} differ in length. Give every row the same shape.") from None
 
 
+def _ones_and_valid(values: Array) -> tuple[Array, Array]:
+    """Where the values are 1, and where they are 0 or 1."""
+    if values.dtype.kind not in "biuf":  # such as a data frame of mixed types, with missing cells
+        values = np.vectorize(lambda v: v if isinstance(v, int | float | np.generic) else None, "O")(values)
+    ones = values == 1
+    return ones, ones | (values == 0)
+
+
 def _as_bits(chunk: Array, first_row: int) -> Array:
     if chunk.dtype == np.bool_ or (chunk.dtype == np.uint8 and chunk.max() <= 1):
         return chunk
-    values = chunk
-    if chunk.dtype.kind not in "iuf":  # such as a data frame of mixed types, with missing cells
-        values = np.vectorize(lambda v: v if isinstance(v, int | float | np.generic) else None, "O")(chunk)
-    ones: Array = values == 1
-    if not (valid := ones | (values == 0)).all():
+    ones, valid = _ones_and_valid(chunk)
+    if not valid.all():
         row, column = np.argwhere(~valid)[0]
         raise DataError(
             f"A Tsetlin machine reads bits, 0 and 1, but row {first_row + row} has "
@@ -91,6 +96,25 @@ def check_labels(y: Any, rows: int) -> Array:
     labels = label_array(y, "y")
     _one_for_each_row(labels, rows)
     return labels
+
+
+def check_label_matrix(y: Any, rows: int) -> Array:
+    """Booleans shaped (rows, labels), from 0 and 1 of any type."""
+    values = _as_array(y.toarray() if hasattr(y, "toarray") else y, "y")
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise DataError(
+            f"y has shape {values.shape}, but it should be (rows, labels), of 0 and 1. "
+            "For one label a row, use classification."
+        )
+    _one_for_each_row(values, rows)
+    ones, valid = _ones_and_valid(values)
+    if not valid.all():
+        row, column = np.argwhere(~valid)[0]
+        raise DataError(
+            f"y has {reprlib.repr(values.item(row, column))} in row {row}, column {column}. "
+            "Give 1 where a row has the label, and 0 where it has not."
+        )
+    return ones
 
 
 def check_targets(y: Any, rows: int) -> Array:

@@ -10,23 +10,43 @@ import numpy as np
 from tmcore import Array, State, advance, thread_count
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.layout import Layout
-from tmcore_tsetlin.training import DONE, MAX_WEIGHT, Feedback, Stint, Visits, run_here, run_on_threads
+from tmcore_tsetlin.training import (
+    DONE,
+    MAX_WEIGHT,
+    NO_DROP,
+    Bank,
+    Drop,
+    Feedback,
+    Stint,
+    Visits,
+    run_here,
+    run_on_threads,
+)
 
 if TYPE_CHECKING:
+    from tmcore_tsetlin.dropping import Masks
     from tmcore_tsetlin.kernels.prediction import Predictor
 
 _SHORT_PASS = 2_000_000
 """Visits × clauses × words that take a few milliseconds."""
+FIRST_WEIGHTS, MASKS = range(2)
+"""The uses of a pass's side streams."""
 
 
 class Machine:
     """``rows`` are always packed examples that fit the layout; the estimators see to that."""
 
-    def __init__(self, layout: Layout, weights: Array, seed: int, passes: int = 0) -> None:
-        """A machine with these weights, shaped (banks, clauses), whose clauses include nothing."""
-        self.layout, self.seed, self.passes = layout, seed, passes
-        self.banks, self.clauses = weights.shape
-        self._padded_weights = np.zeros((self.banks, self.clauses + -self.clauses % 64), np.int32)
+    def __init__(
+        self, layout: Layout, weights: Array, seed: int, passes: int = 0, shared: bool = False
+    ) -> None:
+        """A machine with these weights, shaped (columns, clauses), whose clauses include nothing.
+
+        Each column has a bank of its own, unless one is ``shared`` by all.
+        """
+        self.layout, self.seed, self.passes, self.shared = layout, seed, passes, shared
+        self.columns, self.clauses = weights.shape
+        self.banks = 1 if shared else self.columns
+        self._padded_weights = np.zeros((self.columns, self.clauses + -self.clauses % 64), np.int32)
         self.weights[:] = weights
         self.automata = aligned((self.banks, self.clauses, layout.slots), np.uint8)
         self.automata.fill(127)
@@ -47,29 +67,57 @@ class Machine:
         """The random numbers of the next pass."""
         return np.random.default_rng([self.passes, self.seed])
 
-    def train(self, feedback: Feedback, rows: Array, stints: list[Stint], n_jobs: int | None) -> None:
-        kernel = self._training_kernel(rows)
+    def side_stream(self, use: int) -> np.random.Generator:
+        """More random numbers of the next pass, whose use leaves the others as they are."""
+        return np.random.default_rng(np.random.SeedSequence([self.passes, self.seed], spawn_key=[use]))
 
-        def train_bank(bank: int, visits: Visits, control: Array) -> None:
-            kernel(feedback, self.automata[bank], self._padded_weights[bank], rows, visits, control)
+    def bank(self, number: int) -> Bank:
+        weights = self._padded_weights if self.shared else self._padded_weights[number : number + 1]
+        return Bank(self.automata[number], weights, self.layout.real, np.zeros(self.clauses, np.int32))
 
-        visits = sum(len(visits.rows) for _, visits in stints)
+    def masks(self, drop: Drop) -> "Masks":
+        """What takes part in the next pass."""
+        from tmcore_tsetlin.dropping import Masks
+
+        return Masks(drop, self.layout, self.banks, self.clauses, self.side_stream(MASKS))
+
+    def noise(self, s: float, visits: int) -> Array:
+        """The forgetting noise of the next pass."""
+        from tmcore_tsetlin.kernels.feedback import forgetting_noise
+
+        return forgetting_noise(s)
+
+    def train(
+        self, feedback: Feedback, rows: Array, stints: list[Stint], n_jobs: int | None, drop: Drop = NO_DROP
+    ) -> None:
+        count = sum(len(visits.rows) for _, visits in stints)
+        kernel, noise = self._training_kernel(rows), self.noise(feedback.s, count)
+        masks = self.masks(drop) if any(drop) else None
+
+        def run(feedback: Feedback, bank: Bank, visits: Visits, control: Array) -> None:
+            goals = visits.goals[:, None] if visits.goals.ndim == 1 else visits.goals
+            kernel(feedback, noise, bank, rows, visits._replace(goals=goals), control)
+
+        def train_bank(number: int, visits: Visits, control: Array) -> None:
+            bank = self.bank(number)
+            if masks is None:
+                run(feedback, bank, visits, control)
+                return
+            part, (scaled, visits) = masks.take(number, bank), masks.scaled(feedback, visits)
+            run(scaled, part, visits, control)
+            masks.put_back(number, bank, part)
+
+        lessons = count * (self.columns if self.shared else 1)  # at most
         patches = self.layout.positions[0] * self.layout.positions[1]
         self.passes += 1
         try:
-            if visits * (self.clauses + 100) * (self.layout.words + patches // 64) < _SHORT_PASS:
+            if lessons * (self.clauses + 100) * (self.layout.words + patches // 64) < _SHORT_PASS:
                 run_here(train_bank, stints)
                 return
             # Compile here, where Ctrl-C can interrupt it.
-            nothing = Visits(*(column[:0] for column in stints[0][1]))
-            kernel(
-                feedback,
-                self.automata[0, :0],
-                self._padded_weights[0],
-                rows,
-                nothing,
-                np.zeros(DONE + 1, np.int64),
-            )
+            no_clauses = self.bank(0)._replace(automata=self.automata[0, :0])
+            no_visits = Visits(*(column[:0] for column in stints[0][1]))
+            run(feedback, no_clauses, no_visits, np.zeros(DONE + 1, np.int64))
             run_on_threads(train_bank, stints, min(self.banks, thread_count(n_jobs)))
         finally:
             self._predictor = None
@@ -96,13 +144,13 @@ class Machine:
         return kept
 
     def votes(self, rows: Array, n_jobs: int | None) -> Array:
-        """The sum of the weights of the firing clauses, shaped (rows, banks)."""
-        predictor, votes = self.predictor(rows), np.zeros((len(rows), self.banks), np.int64)
+        """The sum of the weights of the firing clauses, shaped (rows, columns)."""
+        predictor, votes = self.predictor(rows), np.zeros((len(rows), self.columns), np.int64)
         _in_chunks(predictor.votes, rows, votes, predictor.rows_per_task, n_jobs)
         return votes
 
     def outputs(self, rows: Array, n_jobs: int | None) -> Array:
-        """Which of the non-empty clauses fire, shaped (rows, rules)."""
+        """Which of the rules hold, shaped (rows, rules)."""
         predictor = self.predictor(rows)
         outputs = np.empty((len(rows), predictor.rules), np.bool_)
         _in_chunks(predictor.outputs, rows, outputs, predictor.rows_per_task, n_jobs)
@@ -121,7 +169,9 @@ class Machine:
         }
 
     @classmethod
-    def from_state(cls, state: State, patch: tuple[int, int] | None, banks: int, clauses: int) -> Self:
+    def from_state(
+        cls, state: State, patch: tuple[int, int] | None, columns: int, clauses: int, shared: bool = False
+    ) -> Self:
         """Raises ``ValueError`` unless the state is that of a machine with these sizes."""
         shape = state.get("example_shape")
         if not (isinstance(shape, list | tuple) and shape and all(type(n) is int and n > 0 for n in shape)):
@@ -129,18 +179,19 @@ class Machine:
         for name in ("seed", "passes"):
             if type(state.get(name)) is not int or state[name] < 0:
                 raise ValueError(f"'{name}' should be a whole number, 0 or more")
-        layout = Layout(tuple(shape), patch)
+        layout, banks = Layout(tuple(shape), patch), 1 if shared else columns
         automata = checked_array(state, "automata", np.uint8, (banks, clauses, layout.literals))
-        weights = checked_array(state, "weights", np.int32, (banks, clauses))
-        if not ((weights != 0) & (weights >= -MAX_WEIGHT) & (weights <= MAX_WEIGHT)).all():
-            raise ValueError(f"'weights' should have magnitudes from 1 to {MAX_WEIGHT}")
-        machine = cls(layout, weights, state["seed"], state["passes"])
+        weights = checked_array(state, "weights", np.int32, (columns, clauses))
+        least, sizes = 0 if shared else 1, np.abs(weights.astype(np.int64))
+        if not ((sizes >= least) & (sizes <= MAX_WEIGHT)).all():
+            raise ValueError(f"'weights' should have magnitudes from {least} to {MAX_WEIGHT}")
+        machine = cls(layout, weights, state["seed"], state["passes"], shared)
         for bank in range(banks):
             machine.automata[bank] = layout.from_plain(automata[bank])
         return machine
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.get_state(), self.layout.patch, self.banks, self.clauses)
+        return self.from_state, (self.get_state(), self.layout.patch, self.columns, self.clauses, self.shared)
 
 
 def checked_array(state: State, name: str, dtype: type, shape: tuple[int, ...]) -> Array:

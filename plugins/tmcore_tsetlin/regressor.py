@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from tmcore import Array, DataError, Floats, Packed, SpecError, State, Task
 from tmcore_tsetlin.estimator import TsetlinLearner
 from tmcore_tsetlin.inputs import check_targets, pack_bits
-from tmcore_tsetlin.machine import Machine, checked_array
+from tmcore_tsetlin.machine import checked_array
 from tmcore_tsetlin.settings import RegressorSettings
 from tmcore_tsetlin.training import plan_stints
 
@@ -47,7 +47,7 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
         bounds = checked_array(state, "target_range", np.float64, (2, *outputs))
         if bounds.size == 0 or not (_spans(bounds) >= 0).all():
             raise ValueError("'target_range' should be finite, with the lowest value first")
-        machine = Machine.from_state(state, settings.patch_shape, bounds.size // 2, settings.clauses)
+        machine = self._machine_from(state, bounds.size // 2)
         if machine.weights.min() < 1:
             raise ValueError("'weights' should be positive")
         self._take_machine(machine, state)
@@ -63,7 +63,7 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
             packed = pack_bits(x)
             rows, targets = packed.rows, check_targets(y, len(packed))
             bounds = _first_range(settings, targets, may_be_empty=afresh or whole)
-            self._start(x, packed, np.ones(settings.clauses), bounds.size // 2)
+            self._start(x, packed, bounds.size // 2)
             self.target_range_, self._threshold = bounds, settings.threshold
         else:
             self._check_unchanged(settings)

@@ -24,11 +24,14 @@ class MachineSettings(Settings):
     patch: Side | tuple[Side, Side] | None = Field(
         None, description="For convolution, the side of a square patch, or its height and width."
     )
-    weighted: bool = Field(True, description="Learn an integer weight for each clause.")
     max_literals: int | None = Field(
         32, ge=1, le=10**9, description="A clause with more literals stops growing. None sets no budget."
     )
     boost: bool = Field(True, description="Always reward a true literal, not with probability (s - 1) / s.")
+    drop_clause: float = Field(0.0, ge=0, lt=1, description="The chance that a clause sits out a pass.")
+    drop_literal: float = Field(
+        0.0, ge=0, lt=1, description="The chance that a literal counts as true, and rests, for a pass."
+    )
     epochs: int = Field(10, ge=1, description="Passes of fit, when used alone. A team's spec sets its own.")
     n_jobs: int | None = Field(
         None, description="Threads; None or -1 for every core. Never changes the model."
@@ -60,14 +63,50 @@ class MachineSettings(Settings):
         return (self.patch, self.patch) if isinstance(self.patch, int) else self.patch
 
     @property
+    def learns_weights(self) -> bool:
+        return True
+
+    @property
     def threshold(self) -> int:
         """T, as given or derived."""
-        return self.T or max(1, self.clauses // 2 if self.weighted else round(math.sqrt(self.clauses)))
+        return self.T or max(1, self.clauses // 2 if self.learns_weights else round(math.sqrt(self.clauses)))
 
 
-class ClassifierSettings(MachineSettings):
+class OneLabelSettings(MachineSettings):
     balanced: bool = Field(False, description="Draw rare classes as often as common ones.")
 
+
+class OwnClausesSettings(MachineSettings):
+    weighted: bool = Field(True, description="Learn an integer weight for each clause.")
+
+    @property
+    def learns_weights(self) -> bool:
+        return self.weighted
+
+
+class SharedClausesSettings(MachineSettings):
+    clauses: int = Field(2000, ge=1, le=10**7, description="Clauses in the pool that all outputs share.")
+
+    @property
+    def threshold(self) -> int:
+        return self.T or max(1, self.clauses // 4)
+
+
+class CoalescedSettings(SharedClausesSettings, OneLabelSettings):
+    focused: bool = Field(
+        True, description="Train against a wrong class drawn by how high its vote is, not against any alike."
+    )
+
+
+class MultiLabelSettings(SharedClausesSettings):
+    q: float | None = Field(
+        None,
+        gt=0,
+        description="An absent label gets q / (labels - 1) of its feedback, at most all. None gives it all.",
+    )
+
+
+class ClassifierSettings(OneLabelSettings, OwnClausesSettings):
     @field_validator("clauses")
     @classmethod
     def _even(cls, clauses: int) -> int:
@@ -77,7 +116,7 @@ class ClassifierSettings(MachineSettings):
         return clauses
 
 
-class RegressorSettings(MachineSettings):
+class RegressorSettings(OwnClausesSettings):
     target_range: tuple[float, float] | None = Field(
         None, description="The lowest and highest target. By default, those of the first call that trains."
     )

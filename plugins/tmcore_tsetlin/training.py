@@ -2,6 +2,8 @@
 
 A *bank* is the clauses of one class or target. Given the order of the examples, banks do not interact.
 So each is trained on its own, with no locks, and the model is the same on any number of threads.
+A *column* is one class, target or label, with a weight for each clause of its bank. In a coalesced machine
+all columns share one bank.
 """
 
 from collections.abc import Callable
@@ -18,6 +20,8 @@ STOP, DONE = 0, 8
 """Places in the control array of a kernel: Python sets the first, and the kernel counts visits in the second."""
 STINT = 4096
 """The most visits to one bank in one task. Taking turns keeps the threads busy and the banks level."""
+OWN_COLUMN, ANY_RIVAL, FOCUSED_RIVAL, EVERY_LABEL = range(4)
+"""What a visit teaches: the bank's one column; or in a shared bank, a class and one rival, or all labels."""
 
 
 class Feedback(NamedTuple):
@@ -27,6 +31,32 @@ class Feedback(NamedTuple):
     boost: bool
     weighted: bool
     regression: bool
+    teaching: int = OWN_COLUMN
+    absent_share: float = 1.0
+    """What the chance of feedback is multiplied by for a label that the example lacks."""
+
+
+class Drop(NamedTuple):
+    """The chances that a clause, and that a literal, is left out of a pass."""
+
+    clause: float = 0.0
+    literal: float = 0.0
+
+
+NO_DROP = Drop()
+
+
+class Bank(NamedTuple):
+    """The clauses that a kernel trains in place."""
+
+    automata: Array
+    """(clauses, slots)."""
+    weights: Array
+    """(columns, clauses padded to a multiple of 64)."""
+    real: Array
+    """For each word, a bit for each slot that is read. The automata of the others move, to no effect."""
+    hidden: Array
+    """How many literals each clause includes that are not read, but count towards its budget."""
 
 
 class Visits(NamedTuple):
@@ -34,7 +64,10 @@ class Visits(NamedTuple):
 
     rows: Array
     goals: Array
-    """The vote to move towards: T or -T for a class, and from 0 to T for a target."""
+    """The vote to move towards: T or -T for a class, and from 0 to T for a target.
+
+    For a shared bank it is the example's class, or a row of words with a bit for each label.
+    """
     keys: Array
     """A random word, from which all of the visit's draws follow."""
 

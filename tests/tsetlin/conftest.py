@@ -19,6 +19,18 @@ def bars():
     return x, y
 
 
+@pytest.fixture
+def fit_bars(bars):
+    """Trains any of the learners on the bars. A multi-label one learns 'flat', 'upright' and 'some bar'."""
+
+    def fit(model, method="fit", copies=1):
+        x, y = np.tile(bars[0], (copies, 1, 1)), np.tile(bars[1], copies)
+        labels = np.column_stack([y == 0, y == 1, y < 2])
+        return getattr(model, method)(x, labels if model.task == "multilabel" else y)
+
+    return fit
+
+
 @pytest.fixture(params=[None, 4], ids=["flat", "convolutional"])
 def patch(request):
     return request.param

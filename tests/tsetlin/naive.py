@@ -5,6 +5,8 @@ It shares no code with the kernels. It makes the same random draws, so that the 
 
 import numpy as np
 
+from tmcore_tsetlin.training import EVERY_LABEL, FOCUSED_RIVAL, OWN_COLUMN
+
 WORD = 2**64 - 1
 
 
@@ -30,9 +32,10 @@ def class_sums(state, x, patch):
     sums = np.zeros((len(x), len(state["weights"])))
     for row, example in enumerate(x):
         literals = patch_literals(example, patch)
-        for bank, (automata, weights) in enumerate(zip(state["automata"], state["weights"], strict=True)):
+        for column, weights in enumerate(state["weights"]):
+            automata = state["automata"][column if len(state["automata"]) > 1 else 0]
             fires = matches(automata, literals).any(axis=(1, 2)) & (automata >= 128).any(axis=1)
-            sums[row, bank] = weights[fires].sum()
+            sums[row, column] = weights[fires].sum()
     return sums
 
 
@@ -108,39 +111,68 @@ class FlatDraws(ConvolutionDraws):
             self.taken[clause] = 0
 
 
-def train(automata, weights, x, patch, visits, feedback, draws):
-    """Train one bank in place. Returns how often each kind of feedback was given."""
+def lessons(feedback, goal, key, columns, votes):
+    """The column, goal, share of the feedback and key of each step. ``votes()`` gives the votes as they stand."""
+    T, keys = feedback.T, [key] + [splitmix64(key - number) % 2**62 for number in range(1, columns + 2)]
+    if feedback.teaching == OWN_COLUMN:
+        yield 0, goal, 1, key
+    elif feedback.teaching == EVERY_LABEL:
+        for label in range(columns):
+            present = goal[label // 64] >> label % 64 & 1
+            yield (label, T, 1, keys[label]) if present else (label, -T, feedback.absent_share, keys[label])
+    else:
+        yield goal, T, 1, key
+        odds = T + votes().clip(-T, T) if feedback.teaching == FOCUSED_RIVAL else np.ones(columns, int)
+        odds[goal] = 0
+        if tickets := np.repeat(np.arange(columns), odds).tolist():
+            yield tickets[keys[2] % len(tickets)], -T, 1, keys[1]
+
+
+def train(automata, weights, x, patch, visits, feedback, draws, awake=None, read=None):
+    """Train one bank in place; ``weights`` is (columns, clauses). Returns the count of each kind of feedback.
+
+    Only the clauses ``awake`` and the literals ``read`` take part. Draws go by a clause's rank among those.
+    """
     T, given = feedback.T, {"Ia": 0, "Ib": 0, "II": 0}
-    for row, goal, key in zip(*(column.tolist() for column in visits), strict=True):
-        literals = patch_literals(x[row], patch)
-        found = matches(automata, literals)
-        vote = int(weights[found.any(axis=(1, 2))].sum())
-        if feedback.regression:
-            vote = min(T, max(0, vote))
-            rise, chance = vote < goal, ((vote - goal) / T) ** 2
-        else:
-            vote = min(T, max(-T, vote))
-            rise, chance = goal > 0, (T - vote if goal > 0 else T + vote) / (2 * T)
-        for clause in range(len(automata)):
-            fires, type_one = found[clause].any(), (weights[clause] > 0) == rise
-            if feedback.weighted and fires and happens((key >> 32) + clause, chance):
-                weights[clause] = weights[clause] + (1 if rise else -1) or weights[clause]
-            if not (fires or type_one) or not happens(key + clause, chance):
-                continue
-            states, draw = automata[clause].astype(int), splitmix64(key + clause)
-            matched = fires and (not type_one or (states >= 128).sum() <= feedback.max_literals)
-            if matched:
-                places = sorted(np.argwhere(found[clause]).tolist(), key=lambda place: place[1] // 32)
-                true = literals[tuple(places[(draw >> 32) * len(places) >> 32])]
-            if not type_one:
-                states += ~true
-            elif matched:
-                forgets = draws.forgets(clause, draw, matched)
-                states += true & (feedback.boost | ~forgets)
-                states -= ~true & forgets
+    awake = np.ones(len(automata), bool) if awake is None else awake
+    read = np.ones(automata.shape[1], bool) if read is None else read
+    for row, wanted, first_key in zip(*(column.tolist() for column in visits), strict=True):
+        literals = patch_literals(x[row], patch) | ~read
+
+        def votes(literals=literals):
+            return weights[:, matches(automata, literals).any(axis=(1, 2)) & awake].sum(axis=1)
+
+        for column, goal, share, key in lessons(feedback, wanted, first_key, len(weights), votes):
+            found = matches(automata, literals)
+            vote = int(weights[column, found.any(axis=(1, 2)) & awake].sum())
+            if feedback.regression:
+                vote = min(T, max(0, vote))
+                rise, chance = vote < goal, ((vote - goal) / T) ** 2
             else:
-                states -= draws.forgets(clause, draw, matched)
-            given["II" if not type_one else "Ia" if matched else "Ib"] += 1
-            automata[clause] = states.clip(0, 255)
-            draws.moved(clause, automata[clause], matched)
+                vote = min(T, max(-T, vote))
+                rise, chance = goal > 0, (T - vote if goal > 0 else T + vote) / (2 * T) * share
+            for rank, clause in enumerate(np.flatnonzero(awake)):
+                fires, type_one = found[clause].any(), (weights[column, clause] >= 0) == rise
+                if feedback.weighted and fires and happens((key >> 32) + rank, chance):
+                    moved = weights[column, clause] + (1 if rise else -1)
+                    if moved or feedback.teaching != OWN_COLUMN:
+                        weights[column, clause] = moved
+                if not (fires or type_one) or not happens(key + rank, chance):
+                    continue
+                states, draw = automata[clause].astype(int), splitmix64(key + rank)
+                matched = fires and (not type_one or (states >= 128).sum() <= feedback.max_literals)
+                if matched:
+                    places = sorted(np.argwhere(found[clause]).tolist(), key=lambda place: place[1] // 32)
+                    true = literals[tuple(places[(draw >> 32) * len(places) >> 32])]
+                if not type_one:
+                    states += ~true
+                elif matched:
+                    forgets = draws.forgets(rank, draw, matched)
+                    states += true & (feedback.boost | ~forgets)
+                    states -= ~true & forgets
+                else:
+                    states -= draws.forgets(rank, draw, matched)
+                given["II" if not type_one else "Ia" if matched else "Ib"] += 1
+                automata[clause, read] = states.clip(0, 255)[read]
+                draws.moved(rank, automata[clause] * read, matched)
     return given

@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 
 from tmcore.progress import listening
-from tmcore_tsetlin import TsetlinClassifier
+from tmcore_tsetlin import CoalescedClassifier, TsetlinClassifier
 from tmcore_tsetlin.training import DONE, STOP, Feedback
 
 
-def test_ctrl_c_stops_the_kernels_within_the_pass_and_leaves_a_usable_model(bars, patch):
+@pytest.mark.parametrize(
+    ("kind", "settings"), [(TsetlinClassifier, {}), (CoalescedClassifier, {"drop_clause": 0.1})]
+)
+def test_ctrl_c_stops_the_kernels_within_the_pass_and_leaves_a_usable_model(bars, patch, kind, settings):
     x, y = np.tile(bars[0], (1000, 1, 1)), np.tile(bars[1], 1000)
-    model, shares = TsetlinClassifier(clauses=4000, patch=patch, random_state=0), []
+    model, shares = kind(clauses=4000, patch=patch, random_state=0, **settings), []
     threads = threading.active_count()
 
     def press_ctrl_c(share):
@@ -36,9 +39,8 @@ def test_a_stop_is_heard_inside_a_stint(bars, patch):
     control[STOP] = 1
 
     feedback = Feedback(T=10, s=3.0, max_literals=9, boost=True, weighted=True, regression=False)
-    machine._training_kernel(rows)(
-        feedback, machine.automata[bank], machine._padded_weights[bank], rows, visits, control
-    )
+    visits = visits._replace(goals=visits.goals[:, None])
+    machine._training_kernel(rows)(feedback, machine.noise(3.0, 1), machine.bank(bank), rows, visits, control)
 
     assert control[DONE] == 0
     assert (model.get_state()["automata"] == before).all()

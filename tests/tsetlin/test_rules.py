@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tmcore_tsetlin import TsetlinClassifier, TsetlinRegressor
+from tmcore_tsetlin import CoalescedClassifier, MultiLabelClassifier, TsetlinClassifier, TsetlinRegressor
 
 
 def places(rule, example):
@@ -23,11 +23,15 @@ def places(rule, example):
     ]
 
 
-@pytest.fixture(params=[TsetlinClassifier, TsetlinRegressor])
-def model(request, bars, patch):
-    return request.param(clauses=30, patch=patch and (3, 4), epochs=3, random_state=0).fit(
-        bars[0], bars[1] + 5
-    )
+@pytest.fixture(params=[TsetlinClassifier, TsetlinRegressor, CoalescedClassifier, MultiLabelClassifier])
+def model(request, bars, fit_bars, patch):
+    model = request.param(clauses=30, patch=patch and (3, 4), epochs=3, random_state=0)
+    return fit_bars(model) if model.task == "multilabel" else model.fit(bars[0], bars[1] + 5)
+
+
+def test_the_quick_forms_agree_with_the_rules(model, bars):
+    assert model.rule_columns().tolist() == [rule.output for rule in model.rules()]
+    assert (model.rule_bits(bars[0]) == np.packbits(model.rule_outputs(bars[0]).T, 1, "little")).all()
 
 
 def test_rules_hold_where_the_machine_says(model, bars):

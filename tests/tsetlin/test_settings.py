@@ -1,7 +1,7 @@
 import pytest
 
 from tmcore import SpecError
-from tmcore_tsetlin import TsetlinClassifier, TsetlinRegressor
+from tmcore_tsetlin import CoalescedClassifier, MultiLabelClassifier, TsetlinClassifier, TsetlinRegressor
 from tmcore_tsetlin.settings import ClassifierSettings
 
 
@@ -18,6 +18,13 @@ from tmcore_tsetlin.settings import ClassifierSettings
         (TsetlinClassifier, {"patch": True}, "patch: got True"),
         (TsetlinClassifier, {"patch": [1, 2, 3]}, "patch"),
         (TsetlinClassifier, {"n_jobs": 0}, "n_jobs: got 0"),
+        (TsetlinClassifier, {"drop_clause": 1}, "drop_clause: got 1"),
+        (TsetlinClassifier, {"focused": True}, "no setting is named 'focused'"),
+        (CoalescedClassifier, {"drop_literal": -0.1}, "drop_literal: got -0.1"),
+        (CoalescedClassifier, {"weighted": False}, "no setting is named 'weighted'"),
+        (CoalescedClassifier, {"clauses": 0}, "clauses: got 0"),
+        (MultiLabelClassifier, {"q": 0}, "q: got 0"),
+        (MultiLabelClassifier, {"balanced": True}, "no setting is named 'balanced'"),
         (TsetlinRegressor, {"target_range": (3, 3)}, "a lowest value and then a higher one"),
         (TsetlinRegressor, {"clauses": 5, "T": 6, "weighted": False}, "cannot add up to it"),
     ],

@@ -4,41 +4,63 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
+import tmcore
 from tests.tsetlin.states import same
-from tmcore_tsetlin import TsetlinClassifier, TsetlinRegressor
+from tmcore_tsetlin import CoalescedClassifier, MultiLabelClassifier, TsetlinClassifier, TsetlinRegressor
 
 
-@pytest.fixture(params=[TsetlinClassifier, TsetlinRegressor])
-def model(request, bars, patch):
-    return request.param(clauses=20, patch=patch, epochs=2, random_state=0).fit(*bars)
+@pytest.fixture(params=[TsetlinClassifier, TsetlinRegressor, CoalescedClassifier, MultiLabelClassifier])
+def model(request, fit_bars, patch):
+    return fit_bars(request.param(clauses=20, patch=patch, epochs=2, random_state=0))
 
 
-def test_training_goes_on_exactly_from_a_state_or_a_pickle(model, bars):
-    restored = clone(model)
+@pytest.mark.parametrize("drop", [{}, {"drop_clause": 0.3, "drop_literal": 0.1}], ids=["whole", "dropping"])
+def test_training_goes_on_exactly_from_a_state_a_pickle_or_a_file(model, bars, fit_bars, drop, tmp_path):
+    restored = clone(fit_bars(model.set_params(**drop)))
     restored.set_state(model.get_state())
-    unbroken = clone(model).set_params(epochs=4).fit(*bars)
+    tmcore.save(model, tmp_path / "model.tmc")
+    unbroken = fit_bars(clone(model).set_params(epochs=4))
 
-    for copy in (restored, pickle.loads(pickle.dumps(model))):
+    for copy in (restored, pickle.loads(pickle.dumps(model)), tmcore.load(tmp_path / "model.tmc")):
         assert (copy.predict(bars[0]) == model.predict(bars[0])).all()
-        assert same(copy.partial_fit(*bars).partial_fit(*bars), unbroken)
+        assert same(fit_bars(fit_bars(copy, "partial_fit"), "partial_fit"), unbroken)
 
 
-def test_predicting_changes_nothing_and_no_data_is_kept(model, bars):
+def test_threads_do_not_change_the_model(model, fit_bars):
+    model.set_params(clauses=100, epochs=1, drop_clause=0.3, drop_literal=0.1)
+
+    assert same(*(fit_bars(clone(model).set_params(n_jobs=n), copies=30) for n in (1, 3)))
+
+
+def test_predicting_changes_nothing_and_no_data_is_kept(model, bars, fit_bars):
     before, pickled = model.get_state(), pickle.dumps(model)
     model.predict(bars[0])
-    more_data = clone(model).fit(np.tile(bars[0], (3, 1, 1)), np.tile(bars[1], 3))
+    more_data = fit_bars(clone(model), copies=3)
 
     assert same(before, model)
     assert pickle.dumps(model) == pickled
     assert len(pickle.dumps(more_data)) == len(pickled)
 
 
-def test_a_state_is_a_copy(model, bars):
+def test_a_state_is_a_copy(model, fit_bars):
     state = model.get_state()
     kept = pickle.loads(pickle.dumps(state))
-    model.partial_fit(*bars)
+    fit_bars(model, "partial_fit")
 
     assert same(state, kept)
+
+
+def test_only_shared_clauses_may_have_a_weight_of_zero(model, bars):
+    state = model.get_state()
+    state["weights"][:] = 0
+
+    if isinstance(model, TsetlinClassifier | TsetlinRegressor):
+        with pytest.raises(ValueError, match="should have magnitudes from 1"):
+            model.set_state(state)
+    else:
+        model.set_state(state)
+        assert model.rules() == []
+        assert not model.class_sums(bars[0]).any() and not model.class_sums(bars[0][:1]).any()
 
 
 def test_the_literal_order_is_the_documented_one():
@@ -75,7 +97,7 @@ DAMAGE = {
     ],
     "weights": [
         lambda w: w[:, 1:],
-        lambda w: w * 0,
+        lambda w: w[1:],
         lambda w: np.full_like(w, -(2**31)),
         lambda w: w * 1.0,
         None,
@@ -84,6 +106,7 @@ DAMAGE = {
     "seed": [-1, 0.5, "0", None],
     "passes": [-1, True, None],
     "classes": [lambda c: c[::-1], lambda c: c * 0, lambda c: c[1:], [], [0, 1, {}], None],
+    "labels": [0, 2, 10**12, 3.0, True, None],
     "target_range": [lambda r: r[::-1], lambda r: r + np.inf, lambda r: r[1:], np.zeros((2, 0)), "a", None],
 }
 

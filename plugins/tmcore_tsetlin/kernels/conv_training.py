@@ -8,16 +8,10 @@ from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels import matching, patches
 from tmcore_tsetlin.kernels.batch_prediction import BATCH
-from tmcore_tsetlin.kernels.feedback import (
-    Choices,
-    choose,
-    forgetting_noise,
-    new_choices,
-    recognised,
-    rejected,
-)
+from tmcore_tsetlin.kernels.feedback import Choices, choose, new_choices, recognised, rejected
+from tmcore_tsetlin.kernels.lessons import lesson_count, lesson_of
 from tmcore_tsetlin.kernels.lookahead import Forecast, Lookahead, check_core, open_zones
-from tmcore_tsetlin.kernels.matching import OUTLINE, SHORT, find_matches, fire, set_rectangle
+from tmcore_tsetlin.kernels.matching import OUTLINE, SHORT, find_matches, fire, queue_clauses, set_rectangle
 from tmcore_tsetlin.kernels.nesting import essential, implied_by_next
 from tmcore_tsetlin.kernels.patches import Grid, Tables, fill_table
 from tmcore_tsetlin.kernels.simd import literal_lanes, load, lowered, store, top_bits
@@ -38,7 +32,7 @@ from tmcore_tsetlin.kernels.words import (
     word_at,
 )
 from tmcore_tsetlin.layout import Layout
-from tmcore_tsetlin.training import DONE, STOP, Feedback, Visits
+from tmcore_tsetlin.training import DONE, STOP, Bank, Feedback, Visits
 
 _SORT_EVERY = 8
 _KINDS = 32
@@ -74,20 +68,20 @@ def train(
     layout: Layout,
     nested: tuple[bool, ...],
     feedback: Feedback,
-    automata: Array,
-    weights: Array,
+    noise: Array,
+    bank: Bank,
     rows: Array,
     visits: Visits,
     control: Array,
 ) -> None:
     """Train one bank in place."""
-    clauses, grid = len(automata), patches.grid_of(layout)
-    choices = new_choices(clauses)
+    clauses, grid = len(bank.automata), patches.grid_of(layout)
+    choices = new_choices(bank)
     work = Work(
-        automata,
-        layout.real,
+        bank.automata,
+        bank.real,
         implied_by_next(layout, nested),
-        forgetting_noise(feedback.s),
+        noise,
         choices.sizes,
         masks=np.full((clauses, layout.words), -1),
         outlines=matching.new_outlines(clauses, layout.slots),
@@ -102,13 +96,13 @@ def train(
         matches=matching.new_matches(grid),
         features=np.empty((clauses, 4 * layout.words + 8), np.uint8),
     )
-    tables, lookahead = patches.new_tables(grid), Lookahead(layout, work.implied, automata, feedback.s)
+    tables, lookahead = patches.new_tables(grid), Lookahead(layout, work.implied, bank, feedback.s)
     for first in range(0, len(visits.rows), BATCH):
         if control[STOP]:
             break
         some = Visits(*(column[first : first + BATCH] for column in visits))
         forecast = lookahead.forecast(rows, some.rows)
-        _train(grid, feedback, work, tables, forecast, choices, weights, rows, some, control, first == 0)
+        _train(grid, feedback, work, tables, forecast, choices, bank.weights, rows, some, control, first == 0)
 
 
 @inline
@@ -136,6 +130,15 @@ def _relist(grid: Grid, work: Work, forecast: Forecast, clause: int) -> None:
     for first in range(0, length, SHORT):  # last, when the draft's stores have landed
         short_loop()
         store(work.offsets, start + first, load(work.draft, first, SHORT))
+
+
+@inline
+def _requeue(work: Work, fired: Array, clause: int, waiting: int) -> int:
+    """Have a clause that changed evaluated again before the next lesson. Returns the queue's length."""
+    put(fired, clause, 0)
+    put(work.zones, clause, item(work.touched, clause))
+    put(work.queue, waiting, clause)
+    return int(waiting + (item(work.touched, clause) != 0))
 
 
 @inline
@@ -245,43 +248,38 @@ def _train(
         _update(grid, work, clause, clause + 1, _NO_FEEDBACK, 0, False, 0)
         _relist(grid, work, forecast, clause)
 
-    stride = work.features.shape[1]
+    stride, fired = work.features.shape[1], choices.fired
     for visit in range(len(visits.rows)):
         if control[STOP]:
             break
         if visit % _SORT_EVERY == 0:
             _sort(work)
-        image, key = rows[visits.rows[visit]], visits.keys[visit]
+        image = rows[visits.rows[visit]]
         fill_table(grid, image, tables)
         upcoming = visits.rows[min(visit + 1, len(visits.rows) - 1)] * rows.shape[1]
         for byte in range(0, rows.shape[1], 64):
             prefetch(rows, upcoming + byte)
         open_zones(forecast, visit, work.touched, work.zones)
-        fire(
-            grid,
-            tables.literals,
-            work.outlines,
-            work.offsets,
-            work.order,
-            work.zones,
-            work.queue,
-            choices.fired,
-        )
-        rise, matched, forgetful = choose(feedback, key, visits.goals[visit], weights, choices)
-        for k in range(matched):
-            clause = item(choices.matched, k)
-            find_matches(grid, tables.literals, work.outlines, work.offsets, clause, work.matches)
-            row, column = _draw_patch(work.matches, scrambled(key + clause))
-            _copy_patch(grid, image, row, column, work.features, k * stride)
-        for k in range(matched):
-            clause, following = item(choices.matched, k), item(choices.matched, k + 2)
-            kind = _IA if (item(weights, clause) > 0) == rise else _II
-            if _update(
-                grid, work, clause, following, kind, k * stride, feedback.boost, scrambled(key + clause)
-            ):
-                _relist(grid, work, forecast, clause)
-        for k in range(forgetful):
-            clause, following = item(choices.forgetful, k), item(choices.forgetful, k + 4)
-            if _update(grid, work, clause, following, _IB, 0, False, scrambled(key + clause)):
-                _relist(grid, work, forecast, clause)
+        waiting = queue_clauses(work.order, work.zones, work.queue, fired)
+        for number in range(lesson_count(feedback, weights)):
+            fire(grid, tables.literals, work.outlines, work.offsets, work.zones, work.queue, waiting, fired)
+            lesson = lesson_of(feedback, visits, visit, number, weights, choices)
+            matched, forgetful = choose(feedback, lesson, weights[lesson.column], choices)
+            key, waiting = lesson.key, 0
+            for k in range(matched):
+                clause = item(choices.matched, k)
+                find_matches(grid, tables.literals, work.outlines, work.offsets, clause, work.matches)
+                row, column = _draw_patch(work.matches, scrambled(key + clause))
+                _copy_patch(grid, image, row, column, work.features, k * stride)
+            for k in range(matched):
+                clause, following = item(choices.matched, k), item(choices.matched, k + 2)
+                kind, draw = _IA if item(choices.rewarded, k) else _II, scrambled(key + clause)
+                if _update(grid, work, clause, following, kind, k * stride, feedback.boost, draw):
+                    _relist(grid, work, forecast, clause)
+                    waiting = _requeue(work, fired, clause, waiting)
+            for k in range(forgetful):
+                clause, following = item(choices.forgetful, k), item(choices.forgetful, k + 4)
+                if _update(grid, work, clause, following, _IB, 0, False, scrambled(key + clause)):
+                    _relist(grid, work, forecast, clause)
+                    waiting = _requeue(work, fired, clause, waiting)
         control[DONE] += 1

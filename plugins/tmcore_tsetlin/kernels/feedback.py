@@ -12,7 +12,7 @@ from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.simd import load, lowered, raised, top_bits
 from tmcore_tsetlin.kernels.words import inline, item, low_bits, lowest_bit, put, without_lowest
-from tmcore_tsetlin.training import MAX_WEIGHT, Feedback
+from tmcore_tsetlin.training import MAX_WEIGHT, OWN_COLUMN, Bank, Feedback
 
 NOISE_STEPS = 64
 _LANE_NUMBERS = np.arange(64, dtype=np.uint32)
@@ -35,6 +35,16 @@ def forgetting_noise(s: float) -> Array:
     return noise
 
 
+class Lesson(NamedTuple):
+    """Move one column's vote towards a goal."""
+
+    column: int
+    goal: int
+    share: float
+    """A factor on the chance of feedback."""
+    key: int
+
+
 class Choices(NamedTuple):
     """The clauses of one bank on one example."""
 
@@ -42,16 +52,28 @@ class Choices(NamedTuple):
     """255 for a clause that fires, else 0; padded with zeros to a multiple of 64."""
     sizes: Array
     """How many literals each includes."""
+    hidden: Array
     matched: Array
     """Those that get Type Ia or Type II feedback."""
+    rewarded: Array
+    """For each of these, 1 for Type Ia and 0 for Type II."""
     forgetful: Array
     """Those that get Type Ib feedback."""
+    odds: Array
+    """Room for a number for each column."""
 
 
-def new_choices(clauses: int) -> Choices:
+def new_choices(bank: Bank) -> Choices:
+    clauses = len(bank.automata)
     padded = clauses + -clauses % 64
     return Choices(
-        np.zeros(padded, np.uint8), *(np.zeros(n, np.int32) for n in (clauses, padded + 8, padded + 8))
+        fired=np.zeros(padded, np.uint8),
+        sizes=np.zeros(clauses, np.int32),
+        hidden=bank.hidden,
+        matched=np.zeros(padded + 8, np.int32),
+        rewarded=np.zeros(padded + 8, np.uint8),
+        forgetful=np.zeros(padded + 8, np.int32),
+        odds=np.zeros(len(bank.weights), np.int64),
     )
 
 
@@ -65,27 +87,33 @@ def _drawn(key: int, first: int, chance: int) -> Any:
 
 
 @inline
-def _pressure(feedback: Feedback, vote: int, goal: int) -> tuple[bool, int]:
+def _pressure(feedback: Feedback, vote: int, lesson: Lesson) -> tuple[bool, int]:
     """Whether the vote should rise, and the chance of feedback out of 2**31."""
     vote = min(feedback.T, max(0 if feedback.regression else -feedback.T, vote))
-    error = abs(goal - vote) / feedback.T
-    return goal > vote, int((error * error if feedback.regression else error / 2) * 2**31)
+    error = abs(lesson.goal - vote) / feedback.T
+    chance = error * error if feedback.regression else error / 2
+    return lesson.goal > vote, int(chance * lesson.share * 2**31)
 
 
 @inline
-def choose(
-    feedback: Feedback, key: int, goal: int, weights: Array, choices: Choices
-) -> tuple[bool, int, int]:
-    """Move the weights, and list the clauses that get feedback.
-
-    Returns whether the vote should rise, and the lengths of ``matched`` and ``forgetful``.
-    A clause's feedback is of Type I if it votes the way that the sum should move.
-    """
-    fired, sizes, matched, forgetful = choices
+def vote_of(weights: Array, choices: Choices) -> int:
+    """The sum of one column's weights over the clauses that fire."""
     vote = 0
-    for clause in range(len(sizes)):
-        vote += item(weights, clause) & -(item(fired, clause) >> 7)
-    rise, chance = _pressure(feedback, vote, goal)
+    for clause in range(len(choices.sizes)):
+        vote += item(weights, clause) & -(item(choices.fired, clause) >> 7)
+    return vote
+
+
+@inline
+def choose(feedback: Feedback, lesson: Lesson, weights: Array, choices: Choices) -> tuple[int, int]:
+    """Move one column's weights, and list the clauses that get feedback.
+
+    Returns the lengths of ``matched`` and ``forgetful``. A clause's feedback is of Type I if it votes the
+    way that the sum should move. A weight of 0, which only shared clauses have, counts as for.
+    """
+    fired, sizes, hidden, matched, rewarded, forgetful, _ = choices
+    rise, chance = _pressure(feedback, vote_of(weights, choices), lesson)
+    key, least = lesson.key, 1 if feedback.teaching == OWN_COLUMN else 0
     n_matched = n_forgetful = 0
     for first in range(0, len(sizes) if chance else 0, 64):
         firing = top_bits(load(fired, first, 64))
@@ -100,9 +128,11 @@ def choose(
         todo = selected & firing
         while todo:
             lane = lowest_bit(todo)
-            too_long = (type_one >> lane) & (item(sizes, first + lane) > feedback.max_literals)
+            size = item(sizes, first + lane) + item(hidden, first + lane)
+            too_long = (type_one >> lane) & (size > feedback.max_literals)
             put(forgetful, n_forgetful, first + lane)
             put(matched, n_matched, first + lane)
+            put(rewarded, n_matched, (type_one >> lane) & 1)
             n_forgetful += too_long
             n_matched += 1 - too_long
             todo = without_lowest(todo)
@@ -110,9 +140,9 @@ def choose(
         while todo:
             clause = first + lowest_bit(todo)
             moved = item(weights, clause) + (1 if rise else -1)
-            put(weights, clause, moved if 0 < abs(moved) <= MAX_WEIGHT else item(weights, clause))
+            put(weights, clause, moved if least <= abs(moved) <= MAX_WEIGHT else item(weights, clause))
             todo = without_lowest(todo)
-    return rise, n_matched, n_forgetful
+    return n_matched, n_forgetful
 
 
 @inline

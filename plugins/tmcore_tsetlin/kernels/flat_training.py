@@ -13,15 +13,8 @@ import numpy as np
 from tmcore import Array
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.kernels.batch_prediction import cells_of
-from tmcore_tsetlin.kernels.feedback import (
-    NOISE_STEPS,
-    Choices,
-    choose,
-    forgetting_noise,
-    new_choices,
-    recognised,
-    rejected,
-)
+from tmcore_tsetlin.kernels.feedback import NOISE_STEPS, Choices, choose, new_choices, recognised, rejected
+from tmcore_tsetlin.kernels.lessons import lesson_count, lesson_of
 from tmcore_tsetlin.kernels.simd import literal_lanes, load, lowered, store, top_bits
 from tmcore_tsetlin.kernels.transposing import fill_literal_table
 from tmcore_tsetlin.kernels.words import (
@@ -41,7 +34,7 @@ from tmcore_tsetlin.kernels.words import (
     word_at,
 )
 from tmcore_tsetlin.layout import Layout
-from tmcore_tsetlin.training import DONE, STOP, Feedback, Visits
+from tmcore_tsetlin.training import DONE, STOP, Bank, Feedback, Visits
 
 
 class Work(NamedTuple):
@@ -72,21 +65,21 @@ class Work(NamedTuple):
 def train(
     layout: Layout,
     feedback: Feedback,
-    automata: Array,
-    weights: Array,
+    noise: Array,
+    bank: Bank,
     rows: Array,
     visits: Visits,
     control: Array,
 ) -> None:
     """Train one bank in place."""
-    clauses = len(automata)
-    choices = new_choices(clauses)
+    clauses = len(bank.automata)
+    choices = new_choices(bank)
     longest = max(64, 2 * layout.words)
     lists = (-(-longest // 64), clauses, 64)
     work = Work(
-        automata,
-        layout.real,
-        forgetting_noise(feedback.s),
+        bank.automata,
+        bank.real,
+        noise,
         choices.sizes,
         longest,
         listed_slots=aligned(lists, np.uint32),
@@ -99,7 +92,7 @@ def train(
         scratch=aligned((256,), np.uint8),
         outputs=np.zeros(clauses, np.int64),
     )
-    _train(feedback, work, choices, weights, rows, visits, control)
+    _train(feedback, work, choices, bank.weights, rows, visits, control)
 
 
 @inline
@@ -298,7 +291,7 @@ def _train(
     for visit in range(len(visits.rows)):
         if control[STOP]:
             break
-        lane, key = visit & 63, visits.keys[visit]
+        lane, example = visit & 63, rows[visits.rows[visit]]
         ahead = -1 << lane
         if lane == 0:
             fill_literal_table(
@@ -306,22 +299,24 @@ def _train(
             )
             for clause in range(clauses):
                 _evaluate(work, clause, ahead)
-        for clause in range(clauses):
-            put(choices.fired, clause, -((item(work.outputs, clause) >> lane) & 1))
-        rise, matched, forgetful = choose(feedback, key, visits.goals[visit], weights, choices)
-        for k in range(forgetful):
-            clause = item(choices.forgetful, k)
-            if item(work.sizes, clause) > work.longest:
-                _forget_unlisted(work, clause, item(choices.forgetful, k + 1), scrambled(key + clause))
-            elif not _forget(work, clause, scrambled(key + clause)):
-                continue
-            _evaluate(work, clause, ahead)
-        example = rows[visits.rows[visit]]
-        for k in range(matched):
-            clause, following = item(choices.matched, k), item(choices.matched, min(k + 1, matched - 1))
-            type_one = (item(weights, clause) > 0) == rise
-            if _match(work, clause, following, example, type_one, feedback.boost, scrambled(key + clause)):
+        for number in range(lesson_count(feedback, weights)):
+            for clause in range(clauses):
+                put(choices.fired, clause, -((item(work.outputs, clause) >> lane) & 1))
+            lesson = lesson_of(feedback, visits, visit, number, weights, choices)
+            matched, forgetful = choose(feedback, lesson, weights[lesson.column], choices)
+            for k in range(forgetful):
+                clause = item(choices.forgetful, k)
+                draw = scrambled(lesson.key + clause)
+                if item(work.sizes, clause) > work.longest:
+                    _forget_unlisted(work, clause, item(choices.forgetful, k + 1), draw)
+                elif not _forget(work, clause, draw):
+                    continue
                 _evaluate(work, clause, ahead)
+            for k in range(matched):
+                clause, following = item(choices.matched, k), item(choices.matched, min(k + 1, matched - 1))
+                type_one, draw = item(choices.rewarded, k) != 0, scrambled(lesson.key + clause)
+                if _match(work, clause, following, example, type_one, feedback.boost, draw):
+                    _evaluate(work, clause, ahead)
         control[DONE] += 1
 
     for clause in range(clauses):

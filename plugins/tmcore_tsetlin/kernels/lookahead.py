@@ -18,6 +18,7 @@ from tmcore_tsetlin.kernels.patches import Grid, grid_of
 from tmcore_tsetlin.kernels.simd import load, lowered, store, top_bits
 from tmcore_tsetlin.kernels.words import entry, inline, item, popcount, put, short_loop
 from tmcore_tsetlin.layout import Layout
+from tmcore_tsetlin.training import Bank
 
 _USEFUL_CORE = 3
 """Unless half the cores have this many literals, as in a young machine, a batch rules out too little."""
@@ -37,8 +38,8 @@ class Forecast(NamedTuple):
 class Lookahead:
     """Makes the forecasts for one bank."""
 
-    def __init__(self, layout: Layout, implied: Array, automata: Array, s: float) -> None:
-        self._layout, self._implied, self._automata = layout, implied, automata
+    def __init__(self, layout: Layout, implied: Array, bank: Bank, s: float) -> None:
+        self._layout, self._implied, self._automata, self._real = layout, implied, bank.automata, bank.real
         self._margin = round(1 + 6 / s)  # how far above the boundary is firm: more where forgetting is fast
         self._table: Array | None = None
 
@@ -54,7 +55,7 @@ class Lookahead:
         if len(chosen) < _FEW_VISITS or not batches_fit(layout, clauses):
             return forecast
         cells, outlines = cells_of(layout), new_outlines(clauses, layout.slots)
-        _find_cores(grid, self._automata, layout.real, self._implied, self._margin, forecast.cores, outlines)
+        _find_cores(grid, self._automata, self._real, self._implied, self._margin, forecast.cores, outlines)
         if np.count_nonzero(outlines[:, STOP] >= _USEFUL_CORE) < clauses / 2:
             return forecast
         order = np.argsort(outlines[:, STOP].astype(np.uint8) + 1 >> 1, kind="stable")

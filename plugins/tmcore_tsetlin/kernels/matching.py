@@ -159,27 +159,36 @@ def _try_large_zones(
 
 
 @inline
+def queue_clauses(order: Array, zones: Array, queue: Array, fired: Array) -> int:
+    """Clear ``fired``, and queue the clauses that may hold in some zone. Returns their number.
+
+    Queueing takes no branch, so none is mispredicted.
+    """
+    waiting = 0
+    for k in range(len(order)):
+        put(fired, k, 0)
+    for k in range(len(order)):
+        put(queue, waiting, item(order, k))
+        waiting += item(zones, item(order, k)) != 0
+    return waiting
+
+
+@inline
 def fire(
     grid: Grid,
     table: Array,
     outlines: Array,
     offsets: Array,
-    order: Array,
     zones: Array,
     queue: Array,
+    waiting: int,
     fired: Array,
 ) -> None:
-    """Set ``fired`` to 255 for the clauses that hold in some patch, else to 0.
+    """Set ``fired`` to 255 for the queued clauses that hold in some patch, else to 0.
 
     ``zones`` has a bit for each zone in which a clause may hold, and is used up. Each round tries one zone
-    of each clause that is still open. Queueing these takes no branch, so none is mispredicted.
+    of each clause that is still open.
     """
-    waiting = 0
-    for k in range(len(outlines)):
-        put(fired, k, 0)
-    for k in range(len(outlines)):
-        put(queue, waiting, item(order, k))
-        waiting += item(zones, item(order, k)) != 0
     while waiting:
         if grid.zone_bits == 3:
             _try_small_zones(grid, table, outlines, offsets, zones, queue, waiting, fired)
