@@ -6,6 +6,8 @@ from .arrays import Packed as Packed
 from .arrays import Rows as Rows
 from .arrays import State as State
 from .bars import progress_bars as progress_bars
+from .best_team import TeamChoice as TeamChoice
+from .best_team import choose_team as choose_team
 from .chains import Chain as Chain
 from .choices import Choice as Choice
 from .choices import build as build
@@ -31,6 +33,10 @@ from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
 from .learner import Agent as Agent
 from .learner import SupervisedLearner as SupervisedLearner
+from .libraries import Library as Library
+from .libraries import LibraryEntry as LibraryEntry
+from .libraries import LibraryError as LibraryError
+from .libraries import open_library as open_library
 from .loading import load_data as load_data
 from .memory import require_memory as require_memory
 from .models import load as load
@@ -56,6 +62,10 @@ from .rules import Window as Window
 from .settings import Settings as Settings
 from .sources import Dataset as Dataset
 from .sources import Reader as Reader
+from .specialists import Specialist as Specialist
+from .specialists import specialists_of as specialists_of
+from .storage.atomic import replacing as replacing
 from .team import Team as Team
 from .threads import thread_count as thread_count
+from .validation_sums import ValidationSums as ValidationSums
 from .versions import require_version as require_version

@@ -2,22 +2,20 @@
 
 import copy
 from collections.abc import Iterable
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from tmcore.choices import build
+from tmcore.best_team import TeamChoice, choose_team
+from tmcore.candidates import listed
 from tmcore.discovery import catalog
 from tmcore.errors import DataError, SpecError
 from tmcore.evaluation import DataLike, as_dataset
-from tmcore.member import Member
-from tmcore.models import as_team
+from tmcore.joining import joined
+from tmcore.models import teams_named
 from tmcore.paths import FilePath
-from tmcore.roster import Roster, check_compatible, enlist, shared_target
+from tmcore.refitting import RuleCombiner
 from tmcore.sources import Dataset
-from tmcore.spec.checking import SET_BY_TEAM
-from tmcore.spec.document import SpecDocument
 from tmcore.splits import TEST_SHARE, Role, Split, set_aside
 from tmcore.team import Team
 from tmcore.teamwork import fit_teamwork
@@ -29,54 +27,61 @@ def compose(
     combiner: Any = None,
     data: DataLike | None = None,
     target: str | None = None,
+    *,
+    best: int | None = None,
+    max_megabytes: float | None = None,
+    max_microseconds: float | None = None,
 ) -> Team:
-    """Join the members of fitted teams or model files, with no training. The given teams stay as they are.
+    """Join the members of fitted teams, model files or library entries, with no training.
 
-    Each member keeps its own fitted normalizer. ``data`` is for a combiner that is fitted, and to
-    calibrate the team on the members' validation rows.
+    The given teams stay as they are, and each member keeps its own fitted normalizer. ``data`` is for a
+    combiner that is fitted, and to calibrate the team on the members' validation rows. With ``best`` or
+    a budget, only the members that ``choose_team`` picks are joined.
     """
-    if isinstance(models, str | PathLike | Team):
-        raise SpecError("compose takes a list of teams or model files.")
-    teams = [copy.deepcopy(model) if isinstance(model, Team) else as_team(model) for model in models]
-    if not teams:
-        raise SpecError("compose needs at least one team or model file.")
-    team = _joined(teams, combiner)
+    if (best, max_megabytes, max_microseconds) != (None, None, None):
+        choice = choose_team(
+            models, best, data, target, max_megabytes=max_megabytes, max_microseconds=max_microseconds
+        )
+        return compose_chosen(choice, combiner)
+    teams = [
+        copy.deepcopy(team) if team is model else team
+        for model in listed(models)
+        for team in teams_named(model)
+    ]
+    team = joined(teams, combiner)
+    _fit(team, None if data is None else as_dataset(team, data, target))
+    return team
+
+
+def compose_chosen(choice: TeamChoice, combiner: Any = None) -> Team:
+    """The team that was chosen by its plain sum, with any combiner fitted afterwards."""
+    team, pool = joined(choice.load(), combiner), choice.pool
+    if pool.data is None or team.roster_.splits_of(pool.split.fingerprint, len(pool.split.roles)):
+        _fit(team, pool.data)
+        return team
+    # The data is new to these members, so only this split records which of its rows chose them.
+    split = pool.split
+    if isinstance(team.roster_.combiner, RuleCombiner):
+        split = split.with_role(split.rows(Role.VALIDATION), Role.TRAIN)
+    _require_known_labels(team, pool.data)
+    fit_teamwork(team.roster_, pool.data.x, pool.data.y, split, thread_count(team.n_jobs))
+    team.roster_.split = split
+    return team
+
+
+def _fit(team: Team, data: Dataset | None) -> None:
     if data is not None:
-        dataset = as_dataset(team, data, target)
-        if split := _split_for(team, dataset):
-            fit_teamwork(team.roster_, dataset.x, dataset.y, split, thread_count(team.n_jobs))
+        if split := _split_for(team, data):
+            fit_teamwork(team.roster_, data.x, data.y, split, thread_count(team.n_jobs))
     elif team.roster_.combiner_is_fitted_to_data:
         name = catalog().entry_of("combiners", team.roster_.combiner).name
         raise SpecError(f"The combiner '{name}' needs data. Give the members' own, with --data or data=.")
-    return team
 
 
-def _joined(teams: list[Team], combiner: Any) -> Team:
-    taken: set[str] = set()
-    members = [enlist(member, taken) for team in teams for member in team.roster.members]
-    check_compatible(members)
-    if len({member.normalizer.rescales for member in members}) > 1:
-        raw = next(member.name for member in members if not member.normalizer.rescales)
-        raise SpecError(
-            f"The sums of '{raw}' are not normalised, so they would drown the other members'. "
-            "Name the models as 'file:' members of one spec, and train that to give them one normalizer."
-        )
-    spec = {
-        "name": "composed",
-        "task": teams[0].task,
-        "seed": teams[0].seed,
-        "members": [_member_spec(member) for member in members],
-        "normalizer": _choice("normalizers", members[0].normalizer),
-        "combiner": combiner,
-    }
-    team = Team(**spec)
-    team.roster_ = Roster(
-        members,
-        build("combiners", SpecDocument(spec).check().combiner),
-        class_names={label: name for team in teams for label, name in team.roster.class_names.items()},
-        target=shared_target([team.roster.target for team in teams]),
-    )
-    return team
+def _require_known_labels(team: Team, data: Dataset) -> None:
+    roster = team.roster_
+    if roster.classes is not None and (roster.truth(data.y) < 0).any():
+        raise DataError(f"The data has labels that no member knows. They know {roster.output_names}.")
 
 
 def _split_for(team: Team, data: Dataset) -> Split | None:
@@ -87,24 +92,8 @@ def _split_for(team: Team, data: Dataset) -> Split | None:
         return splits[0].with_role(np.flatnonzero(held), Role.TEST)
     if not roster.combiner_is_fitted_to_data:
         return None
-    if (roster.truth(data.y) < 0).any():
-        raise DataError(f"The data has labels that no member knows. They know {roster.output_names}.")
+    _require_known_labels(team, data)
     if roster.combiner.learns:
         whole = whole.with_role(whole.rows(Role.TRAIN), Role.VALIDATION)
     share = TEST_SHARE if data.y_test is None else 0
     return whole.with_role(set_aside(data.y, team.task, share, Role.TEST), Role.TEST)
-
-
-def _choice(kind: str, component: Any) -> dict[str, Any]:
-    settings = component.settings.model_dump(
-        mode="json", exclude=set(SET_BY_TEAM if kind == "learners" else ())
-    )
-    return {"type": catalog().entry_of(kind, component).name, **settings}
-
-
-def _member_spec(member: Member) -> dict[str, Any]:
-    """What would train this member again, so that a composed team can be cloned."""
-    parts = {"encoder": _choice("encoders", member.encoder), "learner": _choice("learners", member.learner)}
-    if member.augmentation.changes:
-        parts["augment"] = member.augmentation.model_dump()
-    return {"name": member.name, **parts, "epochs": member.epochs}

@@ -42,6 +42,7 @@ class Catalog:
     def __init__(self, entry_points: Iterable[metadata.EntryPoint]) -> None:
         self._entries: dict[str, dict[str, list[Entry]]] = {kind: {} for kind in KINDS}
         self._broken: list[str] = []
+        self._library_hooks: list[pluggy.HookCaller] = []
         for point in sorted(entry_points, key=lambda point: point.name):
             package = point.dist.name if point.dist else point.module
             try:
@@ -70,6 +71,15 @@ class Catalog:
             getattr(manager.hook, _HOOK_PREFIX + kind)(register=functools.partial(register, kind))
         for entry in offered:
             self._entries[entry.kind].setdefault(entry.name, []).append(entry)
+        self._library_hooks.append(manager.hook.tmcore_open_library)
+
+    def open_library(self, location: str | None) -> Any:
+        for hook in self._library_hooks:
+            if (library := hook(location=location)) is not None:
+                return library
+        raise PluginError(
+            " ".join([f"No plugin opens a library at {location or 'its usual place'}.", *self._broken])
+        )
 
     def register(self, name: str, *variants: Any) -> None:
         """Take one component that has no package, in place of any such with the same name."""

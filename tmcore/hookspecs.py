@@ -1,7 +1,7 @@
 """The hooks through which plugins offer components.
 
-Each calls ``register`` once for each component. Hooks run at discovery, so they compile nothing and
-read no data. A name that is already taken is an error that names both packages.
+Each ``tmcore_register_…`` calls ``register`` once for each component. These run at discovery, so they compile
+nothing and read no data. A name that is already taken is an error that names both packages.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ import pluggy
 if TYPE_CHECKING:
     from tmcore.components import Combiner, Encoder, Normalizer, Specialization
     from tmcore.learner import Learner
+    from tmcore.libraries import Library
     from tmcore.rule_parts import Action, Condition, Prediction
     from tmcore.sources import Dataset, Reader
 
@@ -81,3 +82,11 @@ def tmcore_register_readers(register: "Register[type[Reader]]") -> None:
 @hookspec
 def tmcore_register_specs(register: Register[Path]) -> None:
     """Offer ready team specs, each as the path of a YAML file."""
+
+
+@hookspec(firstresult=True)
+def tmcore_open_library(location: str | None) -> "Library | None":
+    """Give the library of specialists at a folder or an address, or None if it is not this plugin's kind.
+
+    A ``location`` of None means the user's own library. This runs on use, and reads nothing yet.
+    """

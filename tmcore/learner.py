@@ -112,6 +112,17 @@ class SupervisedLearner(Learner[S], RuleReading):
     def reseed(self, random_state: int) -> None:
         """Go on from what is learned with another random stream. A team does this to a renamed twin."""
 
+    def compact(self) -> None:
+        """Drop from ``get_state`` what only training needs. Predictions and rules stay exactly the same.
+
+        A learner that does so is ``is_compact`` from then on, also once restored, and its ``partial_fit`` and
+        ``check_batch`` raise ``SpecError``. By default nothing is dropped, and it can still learn.
+        """
+
+    @property
+    def is_compact(self) -> bool:
+        return False
+
     def planned_epochs(self, rows: int) -> int | None:
         """The epochs that its own settings ask for on this many rows, or None to follow the spec."""
         return None

@@ -6,6 +6,7 @@ from typing import Any
 
 from tmcore.errors import ModelFileError
 from tmcore.learner import Learner
+from tmcore.libraries import entries_named, model_file
 from tmcore.paths import FilePath, user_path
 from tmcore.roster import Roster
 from tmcore.storage.archive import read_archive, reading, write_archive
@@ -23,11 +24,12 @@ def save(model: Team | Learner[Any], path: FilePath, environment: str | None = N
 
 
 def load(path: FilePath) -> Any:
-    """The team or the learner in a model file. Loading runs no code from the file."""
+    """The team or the learner in a model file, or in ``library:NAME``. Loading runs no code from the file."""
     return load_with_environment(user_path(path))[0]
 
 
 def load_with_environment(path: Path) -> tuple[Any, str | None]:
+    path = model_file(path)
     with reading(path):
         contents = read_archive(path)
         if contents["kind"] == "learner":
@@ -46,3 +48,9 @@ def as_team(model: Team | FilePath) -> Team:
     if not isinstance(team, Team):
         raise ModelFileError(f"This needs a team, but {model} is a {type(team).__name__} alone.")
     return team
+
+
+def teams_named(model: Team | FilePath) -> list[Team]:
+    """One team, or as many as a pattern such as ``library:*`` matches."""
+    entries = None if isinstance(model, Team) else entries_named(model)
+    return [as_team(model)] if entries is None else [as_team(entry.model_file()) for entry in entries]

@@ -10,6 +10,7 @@ from tmcore.arrays import Array, Rows
 from tmcore.choices import Choice, build, component_class
 from tmcore.components import Task
 from tmcore.errors import DataError, SpecError
+from tmcore.libraries import model_file
 from tmcore.member import Member, blaming
 from tmcore.memory import require_memory
 from tmcore.refitting import RuleCombiner
@@ -78,8 +79,9 @@ def _new_member(plan: MemberPlan, team: TeamPlan, x: Rows, y: Array, classes: Ar
 
 def _roster_in(plan: FilePlan, task: Task) -> Roster:
     """A file's only member takes the plan's name; several keep their own."""
+    file = model_file(plan.file)
     with reading(plan.file):
-        contents = read_archive(plan.file)
+        contents = read_archive(file)
         roster = Roster.restore(contents["roster"]) if contents["kind"] == "team" else None
     if roster is None or roster.members[0].learner.task != task:
         raise SpecError(f"{plan.file} does not hold a team for {task}, so it cannot be a member of this one.")

@@ -1,28 +1,107 @@
 """``tmcore compose``."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.table import Column, Table
 
 from tmcore.bars import progress_bars
+from tmcore.best_team import TeamChoice, choose_team
 from tmcore.cli.paths import check_output
-from tmcore.cli.results import print_result
-from tmcore.composing import compose
+from tmcore.cli.results import plain_console, print_result
+from tmcore.composing import compose, compose_chosen
+from tmcore.errors import TmcoreError
 from tmcore.evaluation import as_dataset, evaluate
-from tmcore.models import as_team
+from tmcore.models import teams_named
+from tmcore.storage.atomic import replacing
+
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+class Search(NamedTuple):
+    best: int | None
+    max_megabytes: float | None
+    max_microseconds: float | None
+    plot: Path | None
+
+    @property
+    def wanted(self) -> bool:
+        return (self.best, self.max_megabytes, self.max_microseconds) != (None, None, None)
 
 
 def compose_models(
-    paths: list[Path], out: Path, combiner: str | None, data: str | None, target: str | None, as_json: bool
+    models: list[str],
+    out: Path,
+    combiner: str | None,
+    data: str | None,
+    target: str | None,
+    search: Search,
+    as_json: bool,
 ) -> None:
-    check_output(out, [data])
+    # A search keeps only some members, so saving over a candidate's file could lose the others.
+    check_output(out, [data, *(models if search.wanted else ())])
+    _check_plot(search, out, [data, *models])
+    choice = None
     with progress_bars():
-        teams = [as_team(path) for path in paths]
-        dataset = as_dataset(teams[0], data, target) if data else None
-        team = compose(teams, combiner, dataset)
+        if search.wanted:
+            budgets = {"max_megabytes": search.max_megabytes, "max_microseconds": search.max_microseconds}
+            choice = choose_team(models, search.best, data, target, **budgets)
+            team, dataset = compose_chosen(choice, combiner), choice.pool.data
+        else:
+            teams = [team for model in models for team in teams_named(model)]
+            dataset = as_dataset(teams[0], data, target) if data else None
+            team = compose(teams, combiner, dataset)
         summary: dict[str, Any] = {"joined": list(team.members_), "model": str(out)}
         if dataset:
             summary |= evaluate(team.set_params(data=data), dataset).summary()
         elif team.task == "classification":
             summary["calibrated"] = False
         team.save(out)
+    if choice:
+        summary["search"] = choice.summary()
+        if search.plot:
+            with replacing(search.plot) as stream:
+                choice.figure().savefig(stream, format=search.plot.suffix[1:].lower(), dpi=120)
+        if not as_json:
+            _print_curve(choice)
     print_result(summary, as_json)
+
+
+def _check_plot(search: Search, out: Path, inputs: list[str | None]) -> None:
+    if (plot := search.plot) is None:
+        return
+    if not search.wanted:
+        raise TmcoreError("--plot draws the curve of a search. Give --best K too.")
+    if plot.suffix.lower() not in _PLOT_FORMATS or plot.resolve() == out.resolve():
+        raise TmcoreError(
+            f"--plot {plot} should be a file of its own that ends in {', '.join(_PLOT_FORMATS)}."
+        )
+    try:
+        check_output(plot, inputs)
+    except TmcoreError as error:
+        raise TmcoreError(str(error).replace("--out", "--plot", 1)) from None
+
+
+def _print_curve(choice: TeamChoice) -> None:
+    shown, heading = ("{:.3f}", "R²") if choice.metric == "r2" else ("{:.2%}", "Accuracy")
+    numbers = [Column(name, justify="right") for name in ("Size", heading, "Strongest", "MB", "µs")]
+    table = Table(*numbers, "Search", Column("Members", overflow="fold"), box=box.SIMPLE_HEAD, pad_edge=False)
+    for team in choice.curve:
+        table.add_row(
+            f"{'> ' if team is choice.chosen else ''}{team.size}",
+            shown.format(team.score),
+            shown.format(team.strongest_score),
+            f"{team.megabytes:,.2f}",
+            "" if team.microseconds is None else f"{team.microseconds:,.1f}",
+            "exact" if team.exact else "greedy",
+            ", ".join(team.members),
+            style="bold" if team is choice.chosen else None,
+        )
+    plain_console().print(table)
+    pool = choice.pool
+    print(
+        f"Chose {choice.chosen.size} of {len(pool.candidates)} candidates by their "
+        f"{'stored ' if pool.stored else ''}sums on {len(pool.truth):,} validation rows, which flatter the winner.\n"
+        "'Strongest' is the team of as many members, taken by their own scores."
+    )

@@ -9,7 +9,8 @@ from tmcore.augmentation import UNCHANGED, Augmentation
 from tmcore.choices import Choice, check_choice, component_class, encoder_traits, split_choice
 from tmcore.components import Task
 from tmcore.discovery import catalog
-from tmcore.errors import PluginError
+from tmcore.errors import PluginError, TmcoreError
+from tmcore.libraries import Reference
 from tmcore.refitting import RuleCombiner
 from tmcore.settings import Location, Problem, SettingsError
 from tmcore.spec.schema import (
@@ -46,7 +47,8 @@ def member_names(members: list[Any]) -> list[str]:
 
 def _default_name(member: Mapping[str, Any]) -> str:
     if member.get("file"):
-        return Path(str(member["file"])).stem
+        reference = Reference.parse(str(member["file"]))
+        return reference.name if reference else Path(str(member["file"])).stem
     source = member.get("specialization") or member.get("encoder") or member.get("learner")
     if isinstance(source, list | tuple):
         return "-".join(_default_name({"encoder": step}) for step in source)[-100:]
@@ -191,7 +193,13 @@ class _Checker:
         for key in ("specialization", "encoder", "learner", "epochs", "augment"):
             if given.get(key) is not None:
                 self.refuse((*at, key), "cannot go with 'file', whose model is already fitted.")
-        if not (file := Path(str(given["file"]))).is_file():
+        file = Path(str(given["file"]))
+        if reference := Reference.parse(file):
+            try:
+                reference.check()
+            except TmcoreError as error:
+                self.refuse((*at, "file"), str(error))
+        elif not file.is_file():
             self.refuse((*at, "file"), f"there is no file {file}.")
         return FilePlan(name, file)
 

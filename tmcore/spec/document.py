@@ -7,6 +7,7 @@ from typing import Any
 
 from tmcore.discovery import catalog
 from tmcore.errors import SpecError, suggest
+from tmcore.libraries import Reference
 from tmcore.paths import user_path
 from tmcore.settings import Location, Problem, SettingsError, list_problems
 from tmcore.spec.checking import check_spec
@@ -45,7 +46,9 @@ class SpecDocument:
         members, data = self.values.get("members"), self.values.get("data")
         for member in members if isinstance(members, list) else ():
             if isinstance(member, dict) and isinstance(member.get("file"), str):
-                member["file"] = str(folder / user_path(member["file"]))
+                file = folder / user_path(member["file"])
+                reference = None if file.is_file() else Reference.parse(member["file"])
+                member["file"] = str(reference.seen_from(folder) if reference else file)
         if isinstance(data, str) and self.values.get("task") != "reinforcement" and not _is_data_set(data):
             self.values["data"] = str(folder / user_path(data))
 

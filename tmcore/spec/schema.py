@@ -53,7 +53,9 @@ class MemberSettings(Settings):
     learner: Any = Field(None, description="The learner, or changes to the specialization's.")
     epochs: int | None = Field(None, ge=1, description="This member's own number of epochs.")
     augment: Augmentation | None = Field(None, description="In place of the spec's; `{}` for none.")
-    file: str | Path | None = Field(None, description="A fitted model, relative to the spec's file.")
+    file: str | Path | None = Field(
+        None, description="A fitted model, relative to the spec's file; or `library:NAME`."
+    )
 
 
 @dataclass(frozen=True)
