@@ -5,6 +5,7 @@ knowing what they mean. Its *kernels* are the static methods that take ``Rules``
 ``tmcore.kernel`` run inside the compiled trial loop; those in plain Python work too, more slowly.
 """
 
+import inspect
 import mmap
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from tmcore.arrays import Bits, Floats
 from tmcore.components import Component, S
+from tmcore.errors import PluginError
 
 Slots: TypeAlias = NDArray[np.uint32]
 """Rules, each by the number of its row."""
@@ -102,8 +104,29 @@ class Rules(NamedTuple):
         return cls(rows, np.array(layout.params, np.float64), scratch, rng, trial)
 
 
+def _check_kernel(part: type, name: str, wanted: inspect.Signature) -> None:
+    """Refuse a kernel that the engine could not call, where its author can see why."""
+    given, owner = getattr(part, name), f"{part.__name__}.{name}"
+    static = isinstance(inspect.getattr_static(part, name), staticmethod | classmethod)
+    compiled = hasattr(given, "py_func")
+    signature = inspect.signature(given.py_func if compiled else given)
+    if not static and (compiled or list(signature.parameters)[:1] == ["rules"]):
+        raise PluginError(f"{owner} is a kernel, so it needs @staticmethod.")
+    try:
+        signature.bind(*[None] * (len(wanted.parameters) + (not static)))
+    except TypeError:
+        raise PluginError(f"{owner} should take ({', '.join(wanted.parameters)}).") from None
+
+
 class RulePart(Component[S]):
     """What conditions, actions and predictions share. A method with a body here is optional."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for interface in (base for base in cls.__mro__[1:] if base.__module__ == __name__):
+            for name, declared in vars(interface).items():
+                if isinstance(declared, staticmethod):
+                    _check_kernel(cls, name, inspect.signature(declared.__func__))
 
     @abstractmethod
     def layout(self, space: Space) -> Layout:

@@ -1,7 +1,6 @@
 """Find the address of each kernel of a part, with a compiled bridge to those in plain Python."""
 
 import functools
-import inspect
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -90,8 +89,6 @@ class Table:
         function = getattr(self.part, name, None)
         if function is None or any(function is getattr(base, name, None) for base in _INTERFACES):
             return 0
-        if inspect.ismethod(function) and is_jitted(function.__func__):
-            raise PluginError(f"{type(self.part).__name__}.{name} is a kernel, so it needs @staticmethod.")
         if not is_jitted(function):
             function = _bridge(name, len(signature.args), signature.return_type)
         try:
@@ -110,21 +107,25 @@ def address_of(function: Any, signature: Any) -> int:
 _INTERFACES = (Condition, Action, Prediction)
 
 
-def _call_python(key: int, name: str, arguments: tuple[Any, ...]) -> int:
+def _call_python(key: int, name: str, arguments: tuple[Any, ...], answers: bool) -> int:
     table = _TABLES[key]
-    return int(getattr(table.part, name)(table.rules, *arguments) or 0)
+    result = getattr(table.part, name)(table.rules, *arguments)
+    if answers and result is None:
+        raise PluginError(f"{type(table.part).__name__}.{name} should return a count, or True or False.")
+    return int(result) if answers else 0
 
 
 @functools.cache
 def _bridge(name: str, arity: int, returns: Any) -> Any:
     """A kernel with a part's signature, which takes the GIL and calls the part's method."""
     gives_flag, gives_count = returns == types.boolean, returns == types.int64
+    answers = gives_flag or gives_count
 
     @numba.njit
     def forward(rules: Rules, arguments: tuple[Any, ...]) -> Any:
         key = rules.params.ctypes.data
         with numba.objmode(result="int64"):
-            result = _call_python(key, name, arguments)
+            result = _call_python(key, name, arguments, answers)
         if gives_flag:
             return result != 0
         if gives_count:

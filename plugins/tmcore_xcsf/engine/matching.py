@@ -1,5 +1,7 @@
 """From an input to its match set and prediction array."""
 
+import numpy as np
+
 from tmcore import Floats
 from tmcore_xcsf.chance import clip
 from tmcore_xcsf.compiling import helper
@@ -21,6 +23,11 @@ def match(e: Engine, side: int, x: Floats) -> None:
     size = call(e.match, (e.conditions, e.clock.count, clipped, members))
     if not 0 <= size <= e.clock.count:
         raise ValueError("A condition's match must return how many rules it listed.")
+    last = np.uint32(0)
+    for i in range(size):
+        last = max(last, members[index(i)])
+    if size and last >= e.clock.count:
+        raise ValueError("A condition's match listed a rule that is not among the first count.")
     e.sizes[side] = size
     if e.settings.actions > 1:
         call(e.act, (e.actor, members[:size], clipped, e.action))
