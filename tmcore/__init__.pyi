@@ -12,6 +12,8 @@ from .chains import Chain as Chain
 from .choices import Choice as Choice
 from .choices import build as build
 from .choices import choice_of as choice_of
+from .cluster.connecting import ClusterError as ClusterError
+from .cluster.connecting import on_cluster as on_cluster
 from .compiling import kernel as kernel
 from .components import Combiner as Combiner
 from .components import Encoder as Encoder
@@ -41,6 +43,8 @@ from .loading import load_data as load_data
 from .memory import require_memory as require_memory
 from .models import load as load
 from .models import save as save
+from .parts import Divisible as Divisible
+from .parts import Part as Part
 from .progress import advance as advance
 from .refitting import Reweighting as Reweighting
 from .refitting import RuleCombiner as RuleCombiner
@@ -67,5 +71,7 @@ from .specialists import specialists_of as specialists_of
 from .storage.atomic import replacing as replacing
 from .team import Team as Team
 from .threads import thread_count as thread_count
+from .tuning.result import Tuned as Tuned
+from .tuning.tuner import tune as tune
 from .validation_sums import ValidationSums as ValidationSums
 from .versions import require_version as require_version

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from tmcore.arrays import Array
+from tmcore.components import Task
 from tmcore.errors import DataError
 from tmcore.evaluation import Selection, score_rows
 from tmcore.fingerprints import Fingerprint
@@ -25,15 +27,25 @@ def train_and_hold_out(
     history: bool = False,
 ) -> Selection:
     """Fit ``team``, and return the test rows: those of ``test``, the source's own, or a held-out share."""
-    split = Split.all_training(data.x, data.y)
     if test is None and data.y_test is None:
-        held = set_aside(data.y, team.task, TEST_SHARE, Role.TEST)
-        if len(held) < 2:
+        split = without_test_rows(data, team.task)
+        if len(split.rows(Role.TEST)) < 2:
             raise DataError(f"{len(data.y)} rows are too few to hold any out for testing. Give --test.")
-        return _fit_without(team, data, split.with_role(held, Role.TEST), limit, checkpoints, history)
+        return _fit_without(team, data, split, limit, checkpoints, history)
+    split = Split.all_training(data.x, data.y)
     rows = _test_rows(test or data, split)
-    team.fit_split(data, _limited(split, data, team, limit), checkpoints, HeldOut(rows.x, rows.y, history))
+    team.fit_split(
+        data, limited(split, data.y, team.task, limit), checkpoints, HeldOut(rows.x, rows.y, history)
+    )
     return rows
+
+
+def without_test_rows(data: Dataset, task: Task) -> Split:
+    """A share is marked for testing, unless the source has a test split of its own."""
+    split = Split.all_training(data.x, data.y)
+    if data.y_test is not None:
+        return split
+    return split.with_role(set_aside(data.y, task, TEST_SHARE, Role.TEST), Role.TEST)
 
 
 def cross_validate(
@@ -51,7 +63,7 @@ def cross_validate(
         model, split = clone(team), whole.with_role(np.flatnonzero(numbers == fold), Role.TEST)
         evaluation = score_rows(model, _fit_without(model, data, split, limit, checkpoints))
         summaries.append(evaluation.summary())
-    team.fit_split(data, _limited(whole, data, team, limit), checkpoints)
+    team.fit_split(data, limited(whole, data.y, team.task, limit), checkpoints)
     return _pooled(summaries, evaluation.metric)
 
 
@@ -66,7 +78,7 @@ def _fit_without(
     """Fit, and return the split's test rows, less any that a member from a file was trained on."""
     held = split.rows(Role.TEST)
     held_out = HeldOut(take(data.x, held), data.y[held], history)
-    team.fit_split(data, _limited(split, data, team, limit), checkpoints, held_out)
+    team.fit_split(data, limited(split, data.y, team.task, limit), checkpoints, held_out)
     held = held[~team.roster.trained_on(split.fingerprint, len(data.y))[held]]
     return Selection(take(data.x, held), data.y[held], f"the {len(held):,} held-out test rows")
 
@@ -83,14 +95,12 @@ def _test_rows(test: Dataset, training: Split) -> Selection:
     return Selection(test.x, test.y, f"all {len(test.y):,} rows of the test source")
 
 
-def _limited(split: Split, data: Dataset, team: Team, limit: int | None) -> Split:
+def limited(split: Split, y: Array, task: Task, limit: int | None) -> Split:
     """A stratified sample rather than the first rows, which are often of one class."""
     rows = split.rows(Role.TRAIN)
     if limit is None or limit >= len(rows):
         return split
-    return split.with_role(
-        rows[set_aside(data.y[rows], team.task, 1 - limit / len(rows), Role.UNUSED)], Role.UNUSED
-    )
+    return split.with_role(rows[set_aside(y[rows], task, 1 - limit / len(rows), Role.UNUSED)], Role.UNUSED)
 
 
 def _pooled(summaries: list[dict[str, Any]], metric: str) -> dict[str, Any]:

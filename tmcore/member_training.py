@@ -1,5 +1,7 @@
 """Train one member for its epochs, with checkpoints and a record of watched rows."""
 
+import math
+import threading
 import time
 from dataclasses import dataclass, field
 
@@ -7,11 +9,46 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows, State
+from tmcore.labels import class_indices
 from tmcore.member import Encoded, Member, blaming
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.tally import Tally
 
 _INTERIM_SCALE_SAMPLE = 1000
+
+
+def targets_of(y: Array, classes: Array | None) -> Array:
+    """What a learner sees of the labels."""
+    return y if classes is None else class_indices(y, classes)
+
+
+class Examples:
+    """One member's training rows and watched rows, encoded on first use. Threads may share it."""
+
+    def __init__(self, x: Rows, y: Array, watched_rows: Rows | None, epochs: int, threads: int) -> None:
+        self.x, self.y, self.watched_rows, self.epochs, self.threads = x, y, watched_rows, epochs, threads
+        self._copies: dict[int, Encoded] = {}
+        self._watched: list[Encoded] = []
+        self._lock = threading.Lock()
+
+    def of_epoch(self, member: Member, epoch: int) -> Encoded:
+        """Augmented copies are kept only until the last epoch that shows them."""
+        copies = member.augmentation.training_copies
+        to_come = {later % copies for later in range(epoch, self.epochs)[:copies]}
+        with self._lock:
+            self._copies = {copy: self._copies[copy] for copy in self._copies.keys() & to_come}
+            if epoch % copies not in self._copies:
+                with progress.stage(f"{member.name}: encoding", 1):
+                    views = member.augmentation.training_views(len(self.y), epoch)
+                    self._copies[epoch % copies] = member.encode(self.x, self.threads, views)
+            return self._copies[epoch % copies]
+
+    def watched(self, member: Member) -> list[Encoded]:
+        with self._lock:
+            if not self._watched and (rows := self.watched_rows) is not None:
+                views = member.augmentation.prediction_views(len(rows))
+                self._watched = [member.encode(rows, self.threads, copy) for copy in views]
+            return self._watched
 
 
 @dataclass
@@ -42,62 +79,62 @@ class MemberTraining:
             self.checkpoints.read(new.name, new.key, self.epochs, "epoch", restore)
         return self.member
 
-    def run(self, x: Rows, y: Array, threads: int) -> None:
+    def run(self, examples: Examples) -> None:
+        examples.of_epoch(self.member, min(self.member.epochs, self.epochs - 1))
+        with progress.stage(self.member.name, self.epochs, self.member.epochs):
+            self.train(examples, self.epochs)
+        self.finish(examples)
+
+    def rehearse(self, examples: Examples, share: float) -> None:
+        self.train(examples, math.ceil(share * self.epochs))
+        self._fit_scale(examples)
+
+    def train(self, examples: Examples, until: int) -> None:
         member = self.member
-        member.use_threads(threads)
-        copies, kept = member.augmentation.training_copies, dict[int, Encoded]()
-
-        def examples(epoch: int) -> Encoded:
-            """Copies are kept only until the last epoch that shows them."""
-            encoded = kept.pop(epoch % copies, None)
-            if encoded is None:
-                with progress.stage(f"{member.name}: encoding", 1):
-                    encoded = member.encode(x, threads, member.augmentation.training_views(len(y), epoch))
-            if epoch + copies < self.epochs:
-                kept[epoch % copies] = encoded
-            return encoded
-
-        watched = None
-        if (rows := self.watched_rows) is not None:
-            with progress.listening(None):
-                views = member.augmentation.prediction_views(len(rows))
-                watched = [member.encode(rows, threads, copy) for copy in views]
-        encoded = examples(min(member.epochs, self.epochs - 1))
         classes = None if member.classes is None else np.arange(len(member.classes))
-        with progress.stage(member.name, self.epochs, member.epochs):
-            while member.epochs < self.epochs:
-                start = time.perf_counter()
-                with blaming(member.name):
-                    member.learner.fit_epoch(encoded, y, classes)
-                member.seconds += time.perf_counter() - start
-                member.epochs += 1
-                self._after_epoch(encoded, watched)
-                progress.advance(0)
-                if member.epochs < self.epochs:
-                    del encoded
-                    encoded = examples(member.epochs)
+        while member.epochs < until:
+            encoded = examples.of_epoch(member, member.epochs)
+            start = time.perf_counter()
+            with blaming(member.name):
+                member.learner.fit_epoch(encoded, examples.y, classes)
+            member.seconds += time.perf_counter() - start
+            member.epochs += 1
+            del encoded
+            self.review(examples, saving := self.checkpoint_due(member.epochs))
+            if saving:
+                self.save()
+            progress.advance(0)
+
+    def checkpoint_due(self, epoch: int) -> bool:
+        return self.checkpoints is not None and (
+            epoch == self.epochs or self.checkpoints.due(self.member.key)
+        )
+
+    def review(self, examples: Examples, saving: bool) -> None:
+        """After an epoch: score any watched rows. A checkpoint holds a whole member, so it needs a scale too."""
+        member, watching = self.member, examples.watched_rows is not None
+        if watching or saving:
+            exact = watching and member.epochs == self.epochs
+            self._fit_scale(examples, None if exact else _INTERIM_SCALE_SAMPLE)
+        if watching:
+            with progress.listening(None):
+                sums = np.mean([member.sums_of_encoded(copy) for copy in examples.watched(member)], axis=0)
+            self.watched_sums.append(member.normalizer.transform(sums))
+
+    def save(self) -> None:
+        member, watched = self.member, None if self.watched_rows is None else self.watched_sums
+        if self.checkpoints:
+            self.checkpoints.write(member.key, member.epochs, {"member": member.record(), "watched": watched})
+
+    def finish(self, examples: Examples) -> None:
+        member = self.member
+        self._fit_scale(examples)
         with progress.listening(None):
-            self._fit_scale(encoded, member.scale_sample(len(encoded)))
-            member.tally = Tally.count(member.learner, encoded, y)
+            member.tally = Tally.count(member.learner, examples.of_epoch(member, self.epochs - 1), examples.y)
         member.scaled = True
 
-    def _after_epoch(self, encoded: Encoded, watched: list[Encoded] | None) -> None:
-        member, last = self.member, self.member.epochs == self.epochs
-        saving = self.checkpoints is not None and (last or self.checkpoints.due(member.key))
-        if watched is None and not saving:
-            return
+    def _fit_scale(self, examples: Examples, size: int | None = None) -> None:
+        member = self.member
+        encoded = examples.of_epoch(member, member.epochs - 1)
         with progress.listening(None):
-            # A checkpoint holds a whole member, so its normalizer is fitted too, on a smaller sample.
-            exact = last and watched is not None
-            self._fit_scale(
-                encoded, member.scale_sample(len(encoded), None if exact else _INTERIM_SCALE_SAMPLE)
-            )
-            if watched is not None:
-                sums = np.mean([member.sums_of_encoded(copy) for copy in watched], axis=0)
-                self.watched_sums.append(member.normalizer.transform(sums))
-        if self.checkpoints and saving:
-            record = {"member": member.record(), "watched": None if watched is None else self.watched_sums}
-            self.checkpoints.write(member.key, member.epochs, record)
-
-    def _fit_scale(self, encoded: Encoded, sample: Array) -> None:
-        self.member.normalizer.fit(self.member.sums_of_encoded(encoded[sample]))
+            member.normalizer.fit(member.sums_of_encoded(encoded[member.scale_sample(len(encoded), size)]))

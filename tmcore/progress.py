@@ -49,7 +49,7 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 
 @contextmanager
-def showing(shown: Display) -> Iterator[None]:
+def showing(shown: Display | None) -> Iterator[None]:
     with _holding(display, shown):
         yield
 

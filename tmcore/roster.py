@@ -102,14 +102,18 @@ class Roster:
         return np.stack([self.aligned(member, member.normalizer.transform(sums)) for member, sums in pairs])
 
     def class_sums(self, x: Rows, threads: int) -> Floats:
+        return self.combiner.combine(self.sums_to_combine(x, threads))
+
+    def sums_to_combine(self, x: Rows, threads: int) -> Floats:
+        """Shaped (members, rows, classes)."""
         if (reweightings := self.reweightings) is None:
-            return self.combiner.combine(self.normalised(self.raw_sums(x, threads)))
+            return self.normalised(self.raw_sums(x, threads))
         with progress.stage("Predicting", len(self.members)):
             sums = [
                 member.averaged(functools.partial(_refitted, member, weights, threads), x, threads)
                 for member, weights in zip(self.members, reweightings, strict=True)
             ]
-        return self.combiner.combine(np.stack(sums))
+        return np.stack(sums)
 
     def decide(self, sums: Floats) -> Array:
         """Labels; or values, or 0 and 1, in the shape of the training targets."""

@@ -72,6 +72,10 @@ class Settings(BaseModel):
         """A specialization's settings with a member's changes. Extend it where one follows another."""
         return {**base, **changes}
 
+    def search_ranges(self) -> dict[str, Any]:
+        """For a learner: what ``tmcore tune`` searches when a spec has no ranges, written as under ``tune``."""
+        return {}
+
     @classmethod
     def _unknown(cls, key: object) -> Problem:
         return Problem((str(key),), f"no setting is named '{key}'. {suggest(key, cls.model_fields)}", True)

@@ -21,7 +21,7 @@ from tmcore.member import Member
 from tmcore.paths import FilePath, user_path
 from tmcore.roster import Roster
 from tmcore.rows import as_rows
-from tmcore.scheduling import StillRunning
+from tmcore.scheduling import StillRunning, cluster_in_use
 from tmcore.scores import score_of
 from tmcore.sources import Dataset
 from tmcore.spec.document import SpecDocument, SpecSource
@@ -138,6 +138,8 @@ class Team(BaseEstimator):  # type: ignore[misc]
 
     def class_sums(self, x: Any) -> Floats:
         """The combined sums, (rows, classes); for regression, the values, (rows, outputs)."""
+        if cluster := cluster_in_use.get():
+            return cluster.class_sums(self.roster, as_rows(x))
         return self.roster.class_sums(as_rows(x), self._threads)
 
     def member_class_sums(self, x: Any) -> dict[str, Floats]:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +12,13 @@ from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows
 from tmcore.choices import component_class, encoder_traits
 from tmcore.errors import DataError
-from tmcore.labels import class_indices, classes_of
+from tmcore.labels import classes_of
 from tmcore.member import Member
-from tmcore.member_training import MemberTraining
+from tmcore.member_training import Examples, MemberTraining, targets_of
 from tmcore.recruiting import recruit, require_room, settings_key
 from tmcore.roster import History, Roster
 from tmcore.rows import refuse_non_finite, take
-from tmcore.scheduling import run_side_by_side
+from tmcore.scheduling import cluster_in_use, run_side_by_side
 from tmcore.scores import score_of
 from tmcore.sources import Dataset
 from tmcore.spec.schema import MemberPlan, TeamPlan
@@ -73,25 +74,41 @@ class TeamTraining:
                 self.roster.members[i] = training.resume()
 
     def run(self) -> Roster:
-        targets = self.y if self.classes is None else class_indices(self.y, self.classes)
-        widths = {name: self._width(training.member) for name, training in self.trainings.items()}
-        jobs = [
-            (n, functools.partial(self.trainings[name].run, self.x, targets, n)) for name, n in widths.items()
-        ]
-        run_side_by_side(jobs, self.threads)
-        for member in self.roster.members:
-            member.use_threads(self.threads)
-        fit_teamwork(self.roster, self.data.x, self.data.y, self.split, self.threads)
+        if cluster := cluster_in_use.get():
+            cluster.train(self)
+        else:
+            self._side_by_side(MemberTraining.run)
+        self._join()
         if self.held_out and self.held_out.watched:
             self.roster.history = self._history(self.held_out)
         return self.roster
+
+    def rehearse(self, share: float) -> Roster:
+        """Train on, here, to this share of each member's epochs: enough to predict with, but not to save."""
+        self._side_by_side(functools.partial(MemberTraining.rehearse, share=share))
+        self._join()
+        return self.roster
+
+    def _side_by_side(self, work: Callable[[MemberTraining, Examples], None]) -> None:
+        targets = targets_of(self.y, self.classes)
+
+        def job(training: MemberTraining, threads: int) -> None:
+            training.member.use_threads(threads)
+            work(training, Examples(self.x, targets, training.watched_rows, training.epochs, threads))
+
+        widths = [(self._width(training.member), training) for training in self.trainings.values()]
+        run_side_by_side([(n, functools.partial(job, training, n)) for n, training in widths], self.threads)
+
+    def _join(self) -> None:
+        for member in self.roster.members:
+            member.use_threads(self.threads)
+        fit_teamwork(self.roster, self.data.x, self.data.y, self.split, self.threads)
 
     def _width(self, member: Member) -> int:
         return max(1, min(self.threads, member.learner.useful_threads(member.outputs)))
 
     def _with_validation_rows(self, split: Split) -> Split:
-        fusion = {"combiners": self.plan.combiner, "normalizers": self.plan.normalizer}
-        learns = any(component_class(kind, choice["type"]).learns for kind, choice in fusion.items())
+        learns = learns_from_validation(self.plan)
         share = self.plan.settings.validation or (DEFAULT_VALIDATION if learns else 0)
         rows = split.rows(Role.TRAIN)
         held = set_aside(self.data.y[rows], self.plan.settings.task, share, Role.VALIDATION)
@@ -151,6 +168,11 @@ class TeamTraining:
             return np.array([score_of(sums, truth) for sums in curve])
 
         return History(scores(team), {m.name: scores(c) for m, c in zip(roster.members, curves, strict=True)})
+
+
+def learns_from_validation(plan: TeamPlan) -> bool:
+    fusion = {"combiners": plan.combiner, "normalizers": plan.normalizer}
+    return any(component_class(kind, choice["type"]).learns for kind, choice in fusion.items())
 
 
 def _all_allow_missing(plan: TeamPlan) -> bool:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from tmcore.cli import plugins, team_commands
-from tmcore.cli.options import Assignments, Json, Model, Source, Spec, Split, Target, Threads
+from tmcore.cli.options import Assignments, Json, Model, Scheduler, Source, Spec, Split, Target, Threads
 
 app = typer.Typer(
     help="Train, score and compose teams of rule learners.",
@@ -51,14 +51,46 @@ def train(
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoints beside the model.")] = False,
     history: Annotated[bool, Option("--history", help="Record each epoch's test score.")] = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Train a team, save it, and score it on held-out rows."""
     from tmcore.cli import specs, training
 
     document = specs.read_spec(spec, assignments or [], data=data, epochs=epochs, seed=seed)
-    options = training.Options(target, test, out, limit, folds, threads, resume, history)
+    options = training.Options(target, test, out, limit, folds, threads, resume, history, scheduler)
     training.train(document, options, as_json)
+
+
+@app.command()
+def tune(
+    spec: Spec,
+    data: Source = None,
+    target: Target = None,
+    trials: Annotated[int, Option(min=1, metavar="N", help="In all, with those already in the study.")] = 40,
+    folds: Annotated[
+        int | None, Option(min=2, metavar="N", help="Score by cross-validation within the training rows.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=2, metavar="N", help="Use a sample of N training rows.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="By default <spec name>-tuned.yaml, numbered.")
+    ] = None,
+    study: Annotated[
+        Path | None, Option(metavar="FILE", help="Keeps the trials. By default <spec name>.study.")
+    ] = None,
+    prune: Annotated[bool, Option(help="Stop trials that fall behind.")] = True,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="In place of the spec's.")] = None,
+    threads: Threads = None,
+    assignments: Assignments = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Search for better settings on validation rows, and write them as a new spec."""
+    from tmcore.cli import specs, tuning
+
+    document = specs.read_spec(spec, assignments or [], data=data, seed=seed)
+    search = {"target": target, "trials": trials, "folds": folds, "limit": limit, "prune": prune}
+    tuning.tune_spec(document, out, study, scheduler, as_json, n_jobs=threads or -1, **search)
 
 
 @app.command()
@@ -84,11 +116,12 @@ def predict(
         float | None, Option(metavar="P", help="Abstain where needed for this share of answers to be right.")
     ] = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write each input's prediction and confidence as CSV."""
     from tmcore.cli import predicting
 
-    predicting.predict(model, inputs, precision, threads)
+    predicting.predict(model, inputs, precision, threads, scheduler)
 
 
 @app.command()

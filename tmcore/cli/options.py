@@ -24,3 +24,6 @@ Assignments = Annotated[
 ]
 Threads = Annotated[int | None, Option(min=1, max=4096, metavar="N", help="By default, every core.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is at this address.")
+]

@@ -10,17 +10,20 @@ import numpy as np
 
 from tmcore.arrays import Floats
 from tmcore.bars import progress_bars
+from tmcore.cluster.connecting import maybe_on_cluster
 from tmcore.errors import DataError
 from tmcore.loading import load_inputs
 from tmcore.models import as_team
 from tmcore.roster import Roster
 
 
-def predict(model: Path, inputs: list[str], precision: float | None, threads: int | None) -> None:
+def predict(
+    model: Path, inputs: list[str], precision: float | None, threads: int | None, scheduler: str | None
+) -> None:
     """Nothing is written until every input has been read and scored."""
     names: list[str] = []
     sums = []
-    with progress_bars():
+    with progress_bars(), maybe_on_cluster(scheduler):
         team = as_team(model).set_params(n_jobs=threads or -1)
         needed = 0.0 if precision is None else team.confidence_needed(precision)
         for source in inputs:

@@ -8,9 +8,9 @@ import yaml
 
 from tmcore.discovery import catalog
 from tmcore.errors import SpecError
-from tmcore.spec.document import SpecDocument
 from tmcore.spec.overrides import parse_assignment
 from tmcore.spec.schema import FilePlan, MemberPlan
+from tmcore.tuning.space import SearchDocument
 
 
 def read_spec(
@@ -19,11 +19,11 @@ def read_spec(
     data: str | None = None,
     epochs: int | None = None,
     seed: int | None = None,
-) -> SpecDocument:
+) -> SearchDocument:
     """The spec with the command line's changes. ``epochs`` holds for every member, whatever the spec says."""
     for fault in catalog().faults:
         print(f"Warning: {fault}", file=sys.stderr)
-    document = SpecDocument(spec)
+    document = SearchDocument(spec)
     if data is not None:
         document.set(["data"], data)
     if seed is not None:
@@ -47,8 +47,9 @@ def _filled(member: MemberPlan, team_augments: bool) -> dict[str, Any]:
     return {key: value for key, value in (vars(member) | {"augment": augment}).items() if value is not None}
 
 
-def check(document: SpecDocument) -> None:
-    plan = document.check(needs_data=True)
+def check(document: SearchDocument) -> None:
+    document.space(needs_data=True)
+    plan = document.check()
     reinforcement = plan.settings.task == "reinforcement"
     unused = {"epochs" if reinforcement else "episodes", "members"}
     filled = plan.settings.model_dump(mode="json", exclude=unused, exclude_none=True)

@@ -11,6 +11,7 @@ from typing import Any
 from tmcore.bars import progress_bars
 from tmcore.cli.paths import check_output, numbered
 from tmcore.cli.results import print_result
+from tmcore.cluster.connecting import maybe_on_cluster
 from tmcore.errors import SpecError, TmcoreError
 from tmcore.evaluation import score_rows
 from tmcore.experiments import cross_validate, train_and_hold_out
@@ -35,6 +36,7 @@ class Options:
     threads: int | None
     resume: bool
     history: bool
+    scheduler: str | None
 
     def refuse(self, names: list[str], reason: str) -> None:
         if given := [name for name in names if getattr(self, name)]:
@@ -49,8 +51,10 @@ def train(document: SpecDocument, options: Options, as_json: bool) -> None:
     check_output(out, [document.file, settings.data, options.test, *files])
     checkpoints = Checkpoints(out, options.resume, finished)
     fit = _fit_agent if settings.task == "reinforcement" else _fit_team
+    if fit is _fit_agent:
+        options.refuse(["scheduler"], "reinforcement learning, where each episode follows from the last")
     try:
-        with progress_bars():
+        with progress_bars(), maybe_on_cluster(options.scheduler):
             write, summary = fit(document, options, checkpoints)
             out = options.out or numbered(settings.name, ".tmc")[0]  # another run may have taken the name
             write(out)

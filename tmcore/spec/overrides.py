@@ -10,6 +10,12 @@ from tmcore.spec.checking import member_names
 from tmcore.spec.yaml_text import MAX_DEPTH, YamlText
 
 
+def path_keys(path: str) -> list[str]:
+    """Empty for a path that no spec can have."""
+    keys = re.findall(r"[^.\[\]]+", path.strip())
+    return keys if len(keys) <= MAX_DEPTH else []
+
+
 def parse_assignment(text: str) -> tuple[list[str], Any]:
     """The keys and the value of ``path=value``.
 
@@ -17,8 +23,7 @@ def parse_assignment(text: str) -> tuple[list[str], Any]:
     (['members', '0', 'learner', 's'], 10.0)
     """
     path, equals, value = text.partition("=")
-    keys = re.findall(r"[^.\[\]]+", path.strip())
-    if not equals or not 0 < len(keys) <= MAX_DEPTH:
+    if not equals or not (keys := path_keys(path)):
         raise SpecError(f"--set {text}: write path=value, such as members.hog.learner.clauses=4000.")
     return keys, YamlText(value, f"--set {path}").value
 

@@ -1,0 +1,1 @@
+from tests.cli.conftest import tmcore_command  # noqa: F401

@@ -1,0 +1,1 @@
+"""Training, tuning and prediction as tasks on a Dask cluster."""

@@ -1,0 +1,107 @@
+"""Lead each member through its legs. Its state comes back after each, so a lost worker costs one leg at most."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn.base import clone
+
+from tmcore import progress
+from tmcore.cluster.jobs import Job, Tasks
+from tmcore.cluster.legs import Leg, review_joined, train_part, train_whole
+from tmcore.member_training import MemberTraining
+from tmcore.parts import Divisible, Part
+from tmcore.scheduling import run_side_by_side
+
+SECONDS_OF_A_LEG = 20.0
+LARGE = 2e10
+"""A learner's bytes × rows from which an epoch takes about a second, and so repays dividing."""
+_SPARE = 2
+"""Parts for each thread of a share, as bytes are only a rough guide to time."""
+_LEARNED = ("learner", "normalizer", "epochs", "seconds", "tally", "scaled")
+
+
+def shares_of(trainings: list[MemberTraining], rows: int, slots: int) -> list[tuple[float, int]]:
+    """Each member's share of the cluster's threads, by its work, and the most parts to divide it into."""
+    members = [training.member for training in trainings]
+    sizes = [rows * member.learner.memory_needed(member.encoded_shape, member.outputs) for member in members]
+    work = [max(1, size) * training.epochs for size, training in zip(sizes, trainings, strict=True)]
+    shares = [slots * each / sum(work) for each in work]
+    return [
+        (share, math.ceil(_SPARE * share) if size >= LARGE else 1)
+        for share, size in zip(shares, sizes, strict=True)
+    ]
+
+
+def train_members(job: Job, cargoes: Sequence[Any], trainings: list[MemberTraining], rows: int) -> None:
+    """The longest start first."""
+    run, leaders = uuid.uuid4().hex, []
+    shares = zip(shares_of(trainings, rows, job.slots), trainings, strict=True)
+    for (share, parts), training in sorted(shares, key=lambda pair: -pair[0][0]):
+        threads = max(1, int(min([share, *job.threads.values()])))
+        leaders.append(_Leader(job, cargoes, run, training, parts, threads))
+    run_side_by_side([(1, leader.lead) for leader in leaders], 2 * job.slots)
+
+
+@dataclass
+class _Leader:
+    job: Job
+    cargoes: Sequence[Any]
+    run: str
+    training: MemberTraining
+    most_parts: int
+    threads: int
+    """For a task that has the whole member."""
+    places: dict[int, str] = field(default_factory=dict)
+    """Where each part last ran, and so where its encoded rows are."""
+
+    def lead(self) -> None:
+        training, member, length = self.training, self.training.member, 1
+        with progress.stage(member.name, training.epochs, member.epochs), Tasks(self.job) as tasks:
+            while not member.scaled:
+                start, first = time.perf_counter(), member.epochs
+                parts = self._parts() if first < training.epochs else ()
+                if parts and training.watched_rows is not None:
+                    length = 1  # the watched rows are scored by the whole member
+                until = min(first + length, training.epochs)
+                saving = until > first and training.checkpoint_due(until)
+                leg = Leg(self.run, member, until, training.epochs, self.threads, saving)
+                if parts:
+                    self._in_parts(tasks, leg, parts)
+                else:
+                    self._whole(tasks, train_whole, leg)
+                if saving:
+                    training.save()
+                progress.advance(until - first)
+                length = max(1, int(SECONDS_OF_A_LEG * (until - first) / (time.perf_counter() - start)))
+
+    def _parts(self) -> Sequence[Part]:
+        member = self.training.member
+        learner: object = member.learner
+        if self.most_parts < 2 or member.classes is None or not isinstance(learner, Divisible):
+            return ()
+        return learner.divide(member.encoded_shape, member.outputs, self.most_parts)
+
+    def _whole(self, tasks: Tasks, work: Callable[..., Any], leg: Leg) -> None:
+        tasks.start(0, work, self.cargoes, leg, near=self.places.get(0))
+        _, (trained, sums), self.places[0] = tasks.next()
+        vars(leg.member).update({name: getattr(trained, name) for name in _LEARNED})
+        self.training.watched_sums += sums
+
+    def _in_parts(self, tasks: Tasks, leg: Leg, parts: Sequence[Part]) -> None:
+        member, results = leg.member, {}
+        light = replace(leg, member=replace(member, learner=clone(member.learner)), threads=1)
+        for i, part in enumerate(parts):
+            tasks.start(i, train_part, self.cargoes, light, part, near=self.places.get(i))
+        while tasks:
+            done = tasks.next()
+            results[done.label], self.places[done.label] = done.value, done.worker
+        assert isinstance(member.learner, Divisible)
+        member.learner.join([results[i][0] for i in range(len(parts))])
+        member.epochs = leg.until
+        member.seconds += max(seconds for _, seconds in results.values())
+        if leg.saving or leg.until == leg.epochs or self.training.watched_rows is not None:
+            self._whole(tasks, review_joined, leg)

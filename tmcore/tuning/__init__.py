@@ -1,0 +1,1 @@
+"""Search for a spec's best settings, on validation rows."""
