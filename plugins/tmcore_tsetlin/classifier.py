@@ -1,15 +1,18 @@
 """The Tsetlin machine classifier."""
 
+import copy
 import reprlib
 from abc import abstractmethod
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from tmcore import Array, DataError, Floats, State, Task
+from tmcore import Array, DataError, Divisible, Floats, Packed, Part, State, Task
 from tmcore_tsetlin.estimator import TsetlinLearner
 from tmcore_tsetlin.inputs import check_labels, label_array, pack_bits
+from tmcore_tsetlin.parts import SomeBanks, SomeClasses
 from tmcore_tsetlin.settings import ClassifierSettings, OneLabelSettings
 from tmcore_tsetlin.training import Stint, plan_stints
 
@@ -79,7 +82,7 @@ class Classifier(ClassifierMixin, TsetlinLearner[S]):  # type: ignore[misc]
         return order
 
 
-class TsetlinClassifier(Classifier[ClassifierSettings]):
+class TsetlinClassifier(Classifier[ClassifierSettings], Divisible):
     """A Tsetlin machine (Granmo, arXiv 1804.01508), with convolution if it has a ``patch``.
 
     >>> x = [[0, 0], [0, 1], [1, 0], [1, 1]] * 50
@@ -87,6 +90,21 @@ class TsetlinClassifier(Classifier[ClassifierSettings]):
     >>> TsetlinClassifier(clauses=20, random_state=0).fit(x, y).predict([[0, 1], [1, 1]]).tolist()
     ['differ', 'same']
     """
+
+    def divide(self, example_shape: tuple[int, ...], classes: int, count: int) -> list[Part]:
+        if self._machine is None:
+            self._start(None, Packed(np.empty(0), tuple(example_shape)), classes)
+            self.classes_ = np.arange(classes)
+        parts: list[Part] = []
+        for numbers in np.array_split(np.arange(classes), min(count, classes)):
+            learner = copy.copy(self).set_params(n_jobs=1)
+            learner._machine = banks = SomeBanks(self._fitted(), range(numbers[0], numbers[-1] + 1))
+            parts.append(SomeClasses(learner, banks))
+        return parts
+
+    def join(self, parts: Sequence[Part]) -> None:
+        for part in parts:
+            cast(SomeClasses, part).banks.return_to(self._fitted())
 
     def _plan(self, settings: ClassifierSettings, targets: Array) -> list[Stint]:
         """Each example raises the vote of its class, and lowers that of one other."""

@@ -77,6 +77,10 @@ class Machine:
         weights = self._padded_weights if self.shared else self._padded_weights[number : number + 1]
         return Bank(self.automata[number], weights, self.layout.real, np.zeros(self.clauses, np.int32))
 
+    def holds(self, number: int) -> bool:
+        """Whether that bank is here. A machine that has been divided holds only some."""
+        return True
+
     def masks(self, drop: Drop) -> "Masks":
         """What takes part in the next pass."""
         from tmcore_tsetlin.dropping import Masks
@@ -98,6 +102,7 @@ class Machine:
         count = sum(len(visits.rows) for _, visits in stints)
         kernel, noise = self._training_kernel(rows), self.noise(feedback.s, count)
         masks = self.masks(drop) if any(drop) else None
+        stints = [stint for stint in stints if self.holds(stint[0])]
 
         def run(feedback: Feedback, bank: Bank, visits: Visits, control: Array) -> None:
             goals = visits.goals[:, None] if visits.goals.ndim == 1 else visits.goals
@@ -112,7 +117,7 @@ class Machine:
             run(scaled, part, visits, control)
             masks.put_back(number, bank, part)
 
-        lessons = count * (self.columns if self.shared else 1)  # at most
+        lessons = sum(len(v.rows) for _, v in stints) * (self.columns if self.shared else 1)  # at most
         patches = self.layout.positions[0] * self.layout.positions[1]
         self.passes += 1
         try:
@@ -120,7 +125,7 @@ class Machine:
                 run_here(train_bank, stints)
                 return
             # Compile here, where Ctrl-C can interrupt it.
-            no_clauses = self.bank(0)._replace(automata=self.automata[0, :0])
+            no_clauses = self.bank(stints[0][0])._replace(automata=self.automata[0, :0])
             no_visits = Visits(*(column[:0] for column in stints[0][1]))
             run(feedback, no_clauses, no_visits, np.zeros(DONE + 1, np.int64))
             run_on_threads(train_bank, stints, min(self.banks, thread_count(n_jobs)))
