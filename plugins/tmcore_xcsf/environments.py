@@ -20,7 +20,7 @@ def _gymnasium() -> Any:
         import gymnasium
     except ImportError:
         raise PluginError(
-            f'This needs Gymnasium. In the checkout, run: pip install ".[gymnasium]". Built in are: {", ".join(NAMES)}.'
+            f"This needs Gymnasium. Built in are: {', '.join(NAMES)}. For others, run: pip install gymnasium"
         ) from None
     return gymnasium
 

@@ -208,7 +208,7 @@ def test_mismatches_are_refused():
 def test_only_gymnasiums_environments_need_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     assert XCSFAgent(**MAZE).learn("maze4", 10).evaluate("maze4", 2)["mean_steps"] >= 1
-    with pytest.raises(PluginError, match=r'pip install "\.\[gymnasium\]"'):
+    with pytest.raises(PluginError, match="pip install gymnasium"):
         XCSFAgent().learn("CartPole-v1", 1)
 
 
