@@ -12,6 +12,12 @@ MAX_T = 10**9
 Side = Annotated[int, Field(ge=1, strict=True)]
 
 
+def around(value: float, factor: int, most: float) -> dict[str, Any]:
+    """A search range from ``value / factor`` to ``value * factor``, of the same type, and from 1 to ``most``."""
+    kind = type(value)
+    return {"low": kind(max(1, value / factor)), "high": kind(min(most, value * factor)), "log": True}
+
+
 class MachineSettings(Settings):
     clauses: int = Field(500, ge=1, le=10**7, description="Clauses for each class, or for each target.")
     T: int | None = Field(
@@ -57,6 +63,11 @@ class MachineSettings(Settings):
             before = base.get("clauses", cls.model_fields["clauses"].default)
             merged["T"] = min(MAX_T, max(1, round(base["T"] * clauses / before)))
         return merged
+
+    def search_ranges(self) -> dict[str, Any]:
+        """Not the clauses: more are nearly always better, and slower."""
+        ranges = {"s": around(self.s, 4, 1000), "T": around(self.threshold, 8, MAX_T)}
+        return ranges | ({"max_literals": around(self.max_literals, 4, 10**9)} if self.max_literals else {})
 
     @property
     def patch_shape(self) -> tuple[int, int] | None:
@@ -136,6 +147,11 @@ class RegressorSettings(OwnClausesSettings):
                 "Lower T, add clauses, or set weighted."
             )
         return self
+
+    def search_ranges(self) -> dict[str, Any]:
+        """Unweighted clauses cannot add up to more than their number."""
+        most = MAX_T if self.weighted else max(2, self.clauses)
+        return super().search_ranges() | {"T": around(self.threshold, 8, most)}
 
     @property
     def threshold(self) -> int:

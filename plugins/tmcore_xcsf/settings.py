@@ -78,6 +78,10 @@ class SupervisedSettings(EngineSettings):
     warm_start: bool = Field(False, description="Let fit go on from the rules that it has.")
     report_every: int = Field(1000, ge=1, description="Trials between entries of the history.")
 
+    def search_ranges(self) -> dict[str, Any]:
+        ends = {"e0": (0.001, 0.2), "beta": (0.02, 0.5), "nu": (1, 20), "theta_ea": (10, 400)}
+        return {name: {"low": low, "high": high, "log": True} for name, (low, high) in ends.items()}
+
 
 class ClassifierSettings(SupervisedSettings):
     loss: Loss = Field("onehot", description="How a rule's error is measured.")

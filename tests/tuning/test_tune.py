@@ -165,6 +165,30 @@ def test_default_ranges_come_from_the_learner(monkeypatch):
     assert tuned.changes == {"members.even.learner.rate": 0.19, "members.odd.learner.rate": 0.19}
 
 
+@pytest.mark.parametrize(
+    ("learner", "task"),
+    [
+        ("tsetlin", "classification"),
+        ("tsetlin", "regression"),
+        ({"type": "tsetlin", "clauses": 2, "s": 1, "max_literals": None}, "classification"),
+        ("coalesced", "classification"),
+        ("multi-label", "multilabel"),
+        ("fuzzy-pattern", "classification"),
+        ("xcsf", "classification"),
+        ("xcsf", "regression"),
+    ],
+)
+def test_built_in_learners_offer_ranges_that_they_accept(learner, task):
+    members = [{"name": "a.b", "encoder": "thermometer", "learner": learner}]
+    space = SearchDocument({"task": task, "members": members}).space()
+
+    assert len(space.dimensions) >= 2
+    for path, dimension in space.dimensions.items():
+        assert path.startswith("members.0.learner.")
+        for value in dimension.range.examples():
+            SpecDocument(space.changed({path: value})).check()
+
+
 def test_whole_ends_mean_whole_numbers_unless_the_setting_is_a_float():
     ends = {"low": 1, "high": 9}
     space = SearchDocument(spec(tune={"epochs": ends, RATE: ends})).space()

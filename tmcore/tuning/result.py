@@ -60,7 +60,7 @@ class _Dumper(yaml.SafeDumper):
 
 _Dumper.add_implicit_resolver("tag:yaml.org,2002:python/number", re.compile(r"[-+.0-9][-+.0-9eE_]*$"), None)
 _Dumper.add_multi_representer(dict, yaml.SafeDumper.represent_dict)
-_Dumper.add_multi_representer(np.generic, lambda dumper, number: dumper.represent_data(number.item()))
+_Dumper.add_multi_representer(np.generic, lambda dumper, number: dumper.represent_data(number.item()))  # type: ignore[type-abstract]
 
 
 def _data_sets() -> list[str]:

@@ -76,7 +76,7 @@ class Search:
         except SpecError as error:  # values that are each allowed, but not together
             self._record(number, Outcome(fault=" ".join(str(error).split())))
         else:
-            runner.start(number, plan, self._bars())
+            runner.start(number, plan, self._bars() if number else [])
 
     def _ask(self, number: int) -> Trial:
         # A seed for each trial makes a resumed search the same as one that never stopped.

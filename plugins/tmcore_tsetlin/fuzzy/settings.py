@@ -1,12 +1,13 @@
 """The settings of the Fuzzy-Pattern machine."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from tmcore import Settings
 from tmcore_tsetlin.fuzzy.layout import Learning, Voting
+from tmcore_tsetlin.settings import around
 
 MAX_SUM = 10**9
 """Keeps the class sums within the kernels' 32 bits."""
@@ -65,6 +66,14 @@ class FuzzySettings(Settings):
                 f"a class could get {most:,} votes, but the limit is {MAX_SUM:,}. Lower clauses or tolerance."
             )
         return self
+
+    def search_ranges(self) -> dict[str, Any]:
+        return {
+            "s": around(self.s, 4, math.inf),
+            "T": around(self.learning(1).T, 4, MAX_SUM),
+            "max_literals": around(self.max_literals, 4, 10**9),
+            "tolerance": around(self.tolerance, 2, MAX_SUM),
+        }
 
     @property
     def voting(self) -> Voting:
