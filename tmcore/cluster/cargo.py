@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from distributed import get_worker
 
 from tmcore.arrays import Rows
 from tmcore.errors import DataError
@@ -66,7 +67,7 @@ class Cargo:
         return message
 
     def _write_files(self) -> dict[str, Path]:
-        folder = Path(tempfile.mkdtemp(prefix="tmcore-"))
+        folder = Path(tempfile.mkdtemp(prefix="tmcore-", dir=get_worker().local_directory))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         copies = {path: folder / str(i) / Path(path).name for i, path in enumerate(self._contents)}
         for path, copy in copies.items():

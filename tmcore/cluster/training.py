@@ -12,6 +12,7 @@ from sklearn.base import clone
 from tmcore import progress
 from tmcore.cluster.jobs import Job, Tasks
 from tmcore.cluster.legs import Leg, review_joined, train_part, train_whole
+from tmcore.member import Member
 from tmcore.member_training import MemberTraining
 from tmcore.parts import Divisible, Part
 from tmcore.scheduling import run_side_by_side
@@ -19,30 +20,21 @@ from tmcore.scheduling import run_side_by_side
 SECONDS_OF_A_LEG = 20.0
 LARGE = 2e10
 """A learner's bytes × rows from which an epoch takes about a second, and so repays dividing."""
-_SPARE = 2
-"""Parts for each thread of a share, as bytes are only a rough guide to time."""
+_PARTS_FOR_A_THREAD = 2
+"""More than one, so that a thread with quick parts can take on others."""
 _LEARNED = ("learner", "normalizer", "epochs", "seconds", "tally", "scaled")
 
 
-def shares_of(trainings: list[MemberTraining], rows: int, slots: int) -> list[tuple[float, int]]:
-    """Each member's share of the cluster's threads, by its work, and the most parts to divide it into."""
-    members = [training.member for training in trainings]
-    sizes = [rows * member.learner.memory_needed(member.encoded_shape, member.outputs) for member in members]
-    work = [max(1, size) * training.epochs for size, training in zip(sizes, trainings, strict=True)]
-    shares = [slots * each / sum(work) for each in work]
-    return [
-        (share, math.ceil(_SPARE * share) if size >= LARGE else 1)
-        for share, size in zip(shares, sizes, strict=True)
-    ]
+def most_parts(members: list[Member], rows: int, slots: int) -> list[int]:
+    """The large members share the cluster equally, as their bytes say little about their time."""
+    large = [rows * m.learner.memory_needed(m.encoded_shape, m.outputs) >= LARGE for m in members]
+    return [math.ceil(_PARTS_FOR_A_THREAD * slots / sum(large)) if divide else 1 for divide in large]
 
 
 def train_members(job: Job, cargoes: Sequence[Any], trainings: list[MemberTraining], rows: int) -> None:
-    """The longest start first."""
-    run, leaders = uuid.uuid4().hex, []
-    shares = zip(shares_of(trainings, rows, job.slots), trainings, strict=True)
-    for (share, parts), training in sorted(shares, key=lambda pair: -pair[0][0]):
-        threads = max(1, int(min([share, *job.threads.values()])))
-        leaders.append(_Leader(job, cargoes, run, training, parts, threads))
+    run, parts = uuid.uuid4().hex, most_parts([training.member for training in trainings], rows, job.slots)
+    threads = max(1, min([job.slots // len(trainings), *job.threads.values()]))
+    leaders = [_Leader(job, cargoes, run, *pair, threads) for pair in zip(trainings, parts, strict=True)]
     run_side_by_side([(1, leader.lead) for leader in leaders], 2 * job.slots)
 
 
