@@ -8,6 +8,7 @@ from tests.cli.conftest import tmcore_command  # noqa: F401
 @pytest.fixture(scope="session")
 def shared_client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health page, on any free port
     with LocalCluster(processes=True, **options) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 

@@ -209,9 +209,10 @@ def test_files_that_workers_cannot_see_are_sent(client, spec, assert_same, tmp_p
     assert np.array_equal(sums, local.class_sums(paths))
 
 
-def test_trials_score_as_they_do_here(client, spec, tasks, tmp_path):
-    fitted(spec | {"members": spec["members"][:1]}).save(tmp_path / "old.tmc")
-    spec["members"][0] = {"file": tmp_path / "old.tmc"}
+def test_trials_score_as_they_do_here(client, spec, tasks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # so the workers cannot see the library
+    tmcore.open_library("zoo").add(fitted(spec | {"members": spec["members"][:1]}), "old")
+    spec["members"][0] = {"file": "library:zoo/old"}
     spec["tune"] = {"members.*.learner.rate": {"low": 0.01, "high": 1.5}}
     with tmcore.on_cluster(client):
         remote = tmcore.tune(spec, (X, Y), trials=6, prune=False)

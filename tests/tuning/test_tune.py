@@ -91,6 +91,17 @@ def test_a_fitted_member_is_not_scored_on_its_training_rows(tmp_path):
         tmcore.tune(spec(members=[member("new"), {"file": tmp_path / "old.tmc"}]), DATA)
 
 
+def test_a_saved_spec_still_finds_its_fitted_members(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    team(member("old"), validation=0.2).fit(*DATA).save("old.tmc")
+    tmcore.open_library("zoo").add("old.tmc", "kept")
+    members = [member("new"), {"file": "old.tmc"}, {"file": "library:zoo/kept"}]
+
+    tmcore.tune(spec(members=members), DATA, trials=2).save("deep/best.yaml")
+
+    assert list(tmcore.Team.from_spec("deep/best.yaml").fit(*DATA).members_) == ["new", "old", "kept"]
+
+
 def test_pruned_trials_stop_early(epochs):
     pruned = tmcore.tune(spec(), DATA, trials=12).trials
     shorter = len(epochs)

@@ -18,6 +18,7 @@ from tmcore.cluster.cargo import Cargo, files_in
 from tmcore.cluster.jobs import Job, Tasks, worker_threads
 from tmcore.cluster.needs import names_in_components, names_in_members, names_in_plans
 from tmcore.cluster.training import train_members
+from tmcore.libraries import model_file
 from tmcore.member import Member
 from tmcore.roster import Roster
 from tmcore.rows import take
@@ -77,9 +78,10 @@ class ClusterWork:
         media = any(
             encoder_traits(m.encoder).reads for m in members if isinstance(m, MemberPlan) and m.encoder
         )
-        files = [*files_in(data.x, media), *(m.file for m in members if isinstance(m, FilePlan))]
+        models = {m.file: model_file(m.file) for m in members if isinstance(m, FilePlan)}
+        files = [*files_in(data.x, media), *models.values()]
         with Tasks(job) as tasks:
-            yield _Trials(tasks, job.send(Cargo((data, folds), files)), job.slots)
+            yield _Trials(tasks, job.send(Cargo((data, folds, models), files)), job.slots)
 
 
 @dataclass
@@ -110,9 +112,10 @@ def _block_sums(model: Cargo, block: Cargo) -> Floats:
 
 
 def _trial(cargo: Cargo, plan: TeamPlan, bars: Sequence[float]) -> Outcome:
-    data, folds = cargo.value
+    data, folds, models = cargo.value
     members = [
-        replace(m, file=cargo.local_file(m.file)) if isinstance(m, FilePlan) else m for m in plan.members
+        replace(m, file=cargo.local_file(models[m.file])) if isinstance(m, FilePlan) else m
+        for m in plan.members
     ]
     local = replace(data, x=cargo.local_rows(data.x))
     outcome = run_trial(local, replace(plan, members=members), folds, bars, 1)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import yaml
 
 from tmcore.discovery import catalog
 from tmcore.errors import TmcoreError
+from tmcore.libraries import Reference
 from tmcore.paths import FilePath, user_path
 from tmcore.storage.atomic import replacing
 
@@ -42,7 +43,7 @@ class Tuned:
         if spec.get("data") and spec["data"] not in _data_sets():
             spec["data"] = _relative(spec["data"], folder)
         spec["members"] = [
-            {**member, "file": _relative(member["file"], folder)} if member.get("file") else member
+            {**member, "file": _model_from(member["file"], folder)} if member.get("file") else member
             for member in spec["members"]
         ]
         text = yaml.dump(spec, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
@@ -65,6 +66,14 @@ _Dumper.add_multi_representer(np.generic, lambda dumper, number: dumper.represen
 
 def _data_sets() -> list[str]:
     return [entry.name for entry in catalog().entries("datasets")]
+
+
+def _model_from(model: FilePath, folder: Path) -> str:
+    if (reference := Reference.parse(model)) is None:
+        return _relative(model, folder)
+    if reference.location and not reference.is_remote:
+        reference = replace(reference, location=_relative(reference.location, folder))
+    return str(reference)
 
 
 def _relative(path: FilePath, folder: Path) -> str:

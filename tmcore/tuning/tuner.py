@@ -10,6 +10,7 @@ from tmcore.errors import SpecError
 from tmcore.experiments import limited, without_test_rows
 from tmcore.extras import require_extra
 from tmcore.labels import as_targets
+from tmcore.libraries import model_file
 from tmcore.loading import load_data
 from tmcore.paths import FilePath, user_path
 from tmcore.recruiting import settings_key
@@ -140,7 +141,7 @@ def _example_plans(space: Space) -> list[TeamPlan]:
 
 def _identity(space: Space, plan: TeamPlan, data: Dataset, folds: list[Fold]) -> dict[str, str]:
     members = [
-        hashlib.sha256(member.file.read_bytes()).hexdigest()
+        hashlib.sha256(model_file(member.file).read_bytes()).hexdigest()
         if isinstance(member, FilePlan)
         else vars(member) | {"augment": member.augment.model_dump()}
         for member in plan.members
