@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tmcore.best_team import TeamChoice, choose_team
+from tmcore.calibration import Calibration
 from tmcore.candidates import listed
 from tmcore.discovery import catalog
 from tmcore.errors import DataError, SpecError
@@ -58,6 +59,8 @@ def compose_chosen(choice: TeamChoice, combiner: Any = None) -> Team:
     team, pool = joined(choice.load(), combiner), choice.pool
     if pool.data is None or team.roster_.splits_of(pool.split.fingerprint, len(pool.split.roles)):
         _fit(team, pool.data)
+        if pool.data is None:
+            _calibrate_from_stored_sums(team, choice)
         return team
     # The data is new to these members, so only this split records which of its rows chose them.
     split = pool.split
@@ -67,6 +70,13 @@ def compose_chosen(choice: TeamChoice, combiner: Any = None) -> Team:
     fit_teamwork(team.roster_, pool.data.x, pool.data.y, split, thread_count(team.n_jobs))
     team.roster_.split = split
     return team
+
+
+def _calibrate_from_stored_sums(team: Team, choice: TeamChoice) -> None:
+    roster, pool = team.roster_, choice.pool
+    if roster.classes is not None and len(roster.classes) == pool.sums.shape[2] and pool.truth.min() >= 0:
+        chosen = [one.name in choice.chosen.members for one in pool.candidates]
+        roster.calibration = Calibration.fit(roster.combiner.combine(pool.sums[chosen]), pool.truth)
 
 
 def _fit(team: Team, data: Dataset | None) -> None:

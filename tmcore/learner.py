@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from tmcore.arrays import Array, Floats, Packed, State
 from tmcore.components import Configurable, S, Task
+from tmcore.errors import DataError
 from tmcore.rules import RuleReading
 from tmcore.settings import Settings, SettingsError
 
@@ -104,6 +105,7 @@ class SupervisedLearner(Learner[S], RuleReading):
 
     def check_batch(self, x: Array | Packed, y: Array) -> None:
         """Raise what ``partial_fit`` would raise for these values, so that a team can refuse them whole."""
+        self.refuse_if_compact()
 
     def fit_epoch(self, x: Array | Packed, y: Array, classes: Array | None) -> None:
         """One epoch of a team's ``fit``."""
@@ -113,15 +115,22 @@ class SupervisedLearner(Learner[S], RuleReading):
         """Go on from what is learned with another random stream. A team does this to a renamed twin."""
 
     def compact(self) -> None:
-        """Drop from ``get_state`` what only training needs. Predictions and rules stay exactly the same.
+        """Drop from ``get_state`` what only training needs. Predictions and explanations stay the same.
 
-        A learner that does so is ``is_compact`` from then on, also once restored, and its ``partial_fit`` and
-        ``check_batch`` raise ``SpecError``. By default nothing is dropped, and it can still learn.
+        A learner that does so is ``is_compact`` from then on, also once restored, and starts ``partial_fit``
+        with ``refuse_if_compact``. By default nothing is dropped, and it can still learn.
         """
 
     @property
     def is_compact(self) -> bool:
         return False
+
+    def refuse_if_compact(self) -> None:
+        if self.is_compact:
+            raise DataError(
+                "This model is compact: it keeps only what prediction needs, so it cannot learn more. "
+                "Go on from the full model, or start anew with fit."
+            )
 
     def planned_epochs(self, rows: int) -> int | None:
         """The epochs that its own settings ask for on this many rows, or None to follow the spec."""

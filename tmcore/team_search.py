@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,12 @@ from tmcore.arrays import Array, Floats
 Positions = tuple[int, ...]
 MOST_TRIED = 20_000
 """A size with no more teams than this is searched exactly: every size, for up to 16 candidates."""
+_MOST_RESTARTED = 12
+"""For larger teams swaps are dear, so a further start is improved only if it already leads."""
 _TIE_BREAK = 1e-11
 _ROUNDING = 1e-12
+_EQUAL_SUMS = 1e-9
+"""Sums this close, as a share of the largest, are tied. It is far above what rounding can pile up."""
 
 
 class Found(NamedTuple):
@@ -34,19 +38,21 @@ class _Hits:
         else:
             wins_ties = np.arange(sums.shape[2])[:, None] >= truth  # argmax takes the first of equals
             np.subtract(sums[:, np.arange(len(truth)), truth][:, None], by_class, out=self.margins)
-        needed = np.where(wins_ties, -1.0, 1.0) * _ROUNDING * (max(sums.max(), -sums.min()) or 1.0)
+        needed = np.where(wins_ties, -1.0, 1.0) * _EQUAL_SUMS * (max(sums.max(), -sums.min()) or 1.0)
         if truth.dtype.kind != "b":
             needed[:, truth < 0] = np.inf
-        self._base: list[int] = []
-        self._needed = [needed]  # what a further member must add, after each leading part of the last base
+        self._base: set[int] = set()
+        self._needed = (
+            needed  # what one more member must add to the last base, from which the next differs little
+        )
 
     def with_each(self, base: Positions, others: Sequence[int]) -> Floats:
-        kept = next((i for i, (a, b) in enumerate(zip(base, self._base, strict=False)) if a != b), None)
-        kept = min(len(base), len(self._base)) if kept is None else kept
-        del self._needed[kept + 1 :]
-        for member in base[kept:]:
-            self._needed.append(self._needed[-1] - self.margins[member])
-        self._base, needed = list(base), self._needed[-1]
+        needed, members = self._needed, set(base)
+        for member in self._base - members:
+            needed += self.margins[member]
+        for member in members - self._base:
+            needed -= self.margins[member]
+        self._base = members
         hits = [np.count_nonzero((self.margins[other] > needed).all(axis=0)) for other in others]
         return np.array(hits, np.float64) / int(needed.shape[1])
 
@@ -117,11 +123,18 @@ class TeamSearch:
         starts = [self._completed(smaller, self._outside(smaller))[1], self.strongest(size)]
         if self.costs.size:
             starts += [_first(cost, size) for cost in (*self.costs.T, self.costs.max(axis=1))]
-        return _best(self._swapped(team) for team in dict.fromkeys(starts) if team and self.fits(team))[1]
+        best: tuple[float, Positions | None] = (-np.inf, None)
+        for team in dict.fromkeys(starts):
+            if team and self.fits(team) and (size <= _MOST_RESTARTED or self._merit(team) > best[0]):
+                best = _best([best, self._swapped(team)])
+        return best[1]
+
+    def _merit(self, team: Positions) -> float:
+        return self._completed(team[:-1], team[-1:])[0]
 
     def _swapped(self, team: Positions) -> tuple[float, Positions | None]:
         """Exchange one member for one outsider, for as long as that gains."""
-        merit, unchanged, place = self._completed(team[:-1], team[-1:])[0], 0, 0
+        merit, unchanged, place = self._merit(team), 0, 0
         while unchanged < len(team):
             rival_merit, rival = self._completed(team[:place] + team[place + 1 :], self._outside(team))
             if rival and rival_merit > merit + 1e-15 * max(1, abs(merit)):
@@ -139,5 +152,5 @@ def _first(values: Floats, size: int) -> Positions:
     return tuple(sorted(np.argsort(values, kind="stable")[:size].tolist()))
 
 
-def _best(teams: Iterator[tuple[float, Positions | None]]) -> tuple[float, Positions | None]:
+def _best(teams: Iterable[tuple[float, Positions | None]]) -> tuple[float, Positions | None]:
     return max(teams, key=lambda pair: pair[0], default=(-np.inf, None))

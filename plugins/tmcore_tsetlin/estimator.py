@@ -51,6 +51,7 @@ class TsetlinLearner(SupervisedLearner[S]):
 
     def partial_fit(self, x: Any, y: Any, classes: Any = None) -> Self:
         """One more pass. A classifier's first call needs ``classes`` unless ``y`` has them all."""
+        self.refuse_if_compact()
         self._learn(x, y, classes, afresh=False)
         return self
 
@@ -68,6 +69,13 @@ class TsetlinLearner(SupervisedLearner[S]):
         if settings.drop_clause or settings.drop_literal:
             needed += 2 * threads * settings.clauses * layout.slots  # the copies that train
         return needed + (_BYTES_A_WEIGHT * classes * settings.clauses if self._shared else 0)
+
+    def compact(self) -> None:
+        self._fitted().compact = True
+
+    @property
+    def is_compact(self) -> bool:
+        return self._machine is not None and self._machine.compact
 
     def reseed(self, random_state: int) -> None:
         self._fitted().seed = int(random_state)

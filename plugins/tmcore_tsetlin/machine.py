@@ -52,6 +52,8 @@ class Machine:
         self.weights[:] = weights
         self.automata = aligned((self.banks, self.clauses, layout.slots), np.uint8)
         self.automata.fill(127)
+        self.compact = False
+        """Whether its state holds only a bit for each literal: whether it is included."""
         self._predictor: Predictor | None = None
 
     @staticmethod
@@ -167,12 +169,14 @@ class Machine:
         return outputs
 
     def get_state(self) -> State:
-        automata = np.empty((self.banks, self.clauses, self.layout.literals), np.uint8)
+        width = -(-self.layout.literals // 8) if self.compact else self.layout.literals
+        saved = np.empty((self.banks, self.clauses, width), np.uint8)
         for bank in range(self.banks):
-            automata[bank] = self.layout.to_plain(self.automata[bank])
+            plain = self.layout.to_plain(self.automata[bank])
+            saved[bank] = np.packbits(plain >= 128, axis=1) if self.compact else plain
         return {
             "example_shape": list(self.layout.example_shape),
-            "automata": automata,
+            "included" if self.compact else "automata": saved,
             "weights": self.weights.copy(),
             "seed": self.seed,
             "passes": self.passes,
@@ -190,14 +194,20 @@ class Machine:
             if type(state.get(name)) is not int or state[name] < 0:
                 raise ValueError(f"'{name}' should be a whole number, 0 or more")
         layout, banks = Layout(tuple(shape), patch), 1 if shared else columns
-        automata = checked_array(state, "automata", np.uint8, (banks, clauses, layout.literals))
+        compact = "included" in state
+        name, width = ("included", -(-layout.literals // 8)) if compact else ("automata", layout.literals)
+        saved = checked_array(state, name, np.uint8, (banks, clauses, width))
         weights = checked_array(state, "weights", np.int32, (columns, clauses))
         least, sizes = 0 if shared else 1, np.abs(weights.astype(np.int64))
         if not ((sizes >= least) & (sizes <= MAX_WEIGHT)).all():
             raise ValueError(f"'weights' should have magnitudes from {least} to {MAX_WEIGHT}")
         machine = cls(layout, weights, state["seed"], state["passes"], shared)
+        machine.compact = compact
         for bank in range(banks):
-            machine.automata[bank] = layout.from_plain(automata[bank])
+            plain = (
+                127 + np.unpackbits(saved[bank], axis=1, count=layout.literals) if compact else saved[bank]
+            )
+            machine.automata[bank] = layout.from_plain(plain)
         return machine
 
     def __reduce__(self) -> tuple[Any, ...]:

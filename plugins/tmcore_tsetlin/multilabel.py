@@ -40,6 +40,7 @@ class MultiLabelClassifier(ClassifierMixin, TsetlinLearner[MultiLabelSettings]):
         return self.class_sums(x)
 
     def check_batch(self, x: Array | Packed, y: Array) -> None:
+        super().check_batch(x, y)
         self._labels(y, len(x), afresh=self._machine is None)
 
     def get_state(self) -> State:

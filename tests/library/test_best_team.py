@@ -46,6 +46,12 @@ def test_stored_sums_give_the_same_curve_with_no_model_run(task, y, monkeypatch)
     assert list(tmcore.compose(["library:*"], best=4).members_) == run.chosen.members
 
 
+def test_stored_sums_calibrate_the_team_as_the_data_would():
+    tmcore.open_library().add(pool := fitted(), data=DATA)
+    stored, run = tmcore.compose(["library:*"], best=3), tmcore.compose([pool], data=DATA, best=3)
+    assert stored.calibrated_ and np.allclose(stored.predict_proba(X), run.predict_proba(X))
+
+
 def test_only_rows_that_no_candidate_trained_or_tests_on_are_used():
     wide, narrow, tested = (
         fitted(member("wide")),

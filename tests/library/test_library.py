@@ -133,6 +133,8 @@ def test_the_commands(tmcore_command):
     scored = tmcore_command("evaluate library:odd --split validation --json").json()
     assert scored["accuracy"] == cards[1]["validation"]["score"]
     assert tmcore_command("compose library:* --out all.tmc --json").json()["joined"] == ["even", "odd"]
+    for command in ("predict library:odd data.npz", "explain library:odd data.npz --row 1"):
+        assert tmcore_command(command).out
     tmcore_command("library pull mine odd --library other")
     tmcore_command("library remove odd")
     assert "no entry 'odd'" in tmcore_command("library show odd", succeeds=False).err

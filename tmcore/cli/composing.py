@@ -56,7 +56,7 @@ def compose_models(
         if dataset:
             summary |= evaluate(team.set_params(data=data), dataset).summary()
         elif team.task == "classification":
-            summary["calibrated"] = False
+            summary["calibrated"] = team.calibrated_
         team.save(out)
     if choice:
         summary["search"] = choice.summary()

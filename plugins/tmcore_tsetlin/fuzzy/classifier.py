@@ -54,6 +54,7 @@ class FuzzyPatternClassifier(ClassifierMixin, SupervisedLearner[FuzzySettings]):
 
     def partial_fit(self, x: Any, y: Any, classes: Any = None) -> Self:
         """One more pass. The first call needs ``classes`` unless ``y`` has them all."""
+        self.refuse_if_compact()
         declared = None if classes is None else np.unique(label_array(classes, "classes"))
         if self._machine is None:
             return self._train(*self._start(x, y, declared), 1)
@@ -86,6 +87,13 @@ class FuzzyPatternClassifier(ClassifierMixin, SupervisedLearner[FuzzySettings]):
         if features > MAX_FEATURES:
             raise DataError(f"An example has {features:,} bits, but the limit is {MAX_FEATURES:,}.")
         return FuzzyMachine.memory_needed(features, classes, settings.clauses, thread_count(settings.n_jobs))
+
+    def compact(self) -> None:
+        self._fitted().compact = True
+
+    @property
+    def is_compact(self) -> bool:
+        return self._machine is not None and self._machine.compact
 
     def reseed(self, random_state: int) -> None:
         self._fitted().seed = int(random_state)

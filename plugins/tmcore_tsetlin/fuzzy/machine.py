@@ -43,6 +43,8 @@ class FuzzyMachine:
         self.lines = line_count(self.features)
         self.automata = aligned((banks, clauses, 64 * self.lines), np.uint8)
         self.automata.fill(threshold - 1)
+        self.compact = False
+        """Whether its state leaves out the excluded automata. Explanations rank literals by the others."""
         self.includes = np.zeros((banks, clauses, self.lines), np.int64)
         self.tallies = np.zeros((banks, clauses, 3), np.int64)
         self.visits = np.zeros((banks, 2), np.int64)
@@ -127,9 +129,13 @@ class FuzzyMachine:
         automata = np.empty((self.banks, self.clauses, 2 * self.features), np.uint8)
         for bank in range(self.banks):
             automata[bank] = to_plain(self.automata[bank], self.features)
+        saved = {"automata": automata}
+        if self.compact:
+            included = automata >= self.threshold
+            saved = {"included": np.packbits(included, axis=2), "firmness": automata[included]}
         return {
             "example_shape": list(self.example_shape),
-            "automata": automata,
+            **saved,
             "tallies": self.tallies.copy(),
             "visits": self.visits.copy(),
             "seed": self.seed,
@@ -145,12 +151,13 @@ class FuzzyMachine:
         for name in ("seed", "passes"):
             if type(state.get(name)) is not int or state[name] < 0:
                 raise ValueError(f"'{name}' should be a whole number, 0 or more")
-        automata = checked_array(state, "automata", np.uint8, (banks, clauses, 2 * math.prod(shape)))
+        automata = _saved_automata(state, (banks, clauses, 2 * math.prod(shape)), threshold)
         tallies = checked_array(state, "tallies", np.int64, (banks, clauses, 3))
         visits = checked_array(state, "visits", np.int64, (banks, 2))
         if min(tallies.min(), visits.min()) < 0 or (visits.sum(axis=1) < tallies[:, :, VOTED].T).any():
             raise ValueError("'tallies' should be counts, over the examples that 'visits' counts")
         machine = cls(tuple(shape), banks, clauses, threshold, state["seed"])
+        machine.compact = "included" in state
         machine.passes, machine.tallies[:], machine.visits[:] = state["passes"], tallies, visits
         for bank in range(banks):
             machine.automata[bank] = from_plain(automata[bank])
@@ -160,6 +167,19 @@ class FuzzyMachine:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.get_state(), self.banks, self.clauses, self.threshold)
+
+
+def _saved_automata(state: State, shape: tuple[int, int, int], threshold: int) -> Array:
+    if "included" not in state:
+        return checked_array(state, "automata", np.uint8, shape)
+    bits = checked_array(state, "included", np.uint8, (*shape[:2], -(-shape[2] // 8)))
+    included = np.unpackbits(bits, axis=2, count=shape[2]).view(np.bool_)
+    firmness = checked_array(state, "firmness", np.uint8, (int(included.sum()),))
+    if (firmness < threshold).any():
+        raise ValueError("'firmness' should hold the states of included literals")
+    automata = np.full(shape, threshold - 1, np.uint8)
+    automata[included] = firmness
+    return automata
 
 
 def _stint(lines: int) -> int:
