@@ -29,9 +29,7 @@ if TYPE_CHECKING:
 
 _SHORT_PASS = 2_000_000
 """Visits × clauses × words that take a few milliseconds."""
-_WORTH_A_SHUFFLE = 16
-"""Visits × clauses × words for each byte of noise, from which shuffling it is a small part of a pass."""
-FIRST_WEIGHTS, MASKS, NOISE = range(3)
+FIRST_WEIGHTS, MASKS = range(2)
 """The uses of a pass's side streams."""
 
 
@@ -91,12 +89,9 @@ class Machine:
 
     def noise(self, s: float, visits: int) -> Array:
         """The forgetting noise of the next pass."""
-        from tmcore_tsetlin.kernels.feedback import forgetting_noise, shuffled
+        from tmcore_tsetlin.kernels.feedback import forgetting_noise
 
-        noise = forgetting_noise(s)
-        if visits * self.clauses * self.layout.words < _WORTH_A_SHUFFLE * noise.size:
-            return noise
-        return shuffled(noise, self.side_stream(NOISE))
+        return forgetting_noise(s)
 
     def train(
         self, feedback: Feedback, rows: Array, stints: list[Stint], n_jobs: int | None, drop: Drop = NO_DROP

@@ -132,6 +132,13 @@ class RegressorSettings(OwnClausesSettings):
         None, description="The lowest and highest target. By default, those of the first call that trains."
     )
 
+    @field_validator("drop_literal")
+    @classmethod
+    def _unbiased(cls, chance: float) -> float:
+        if chance:
+            raise ValueError("would make a regressor predict too low. Use drop_clause.")
+        return chance
+
     @field_validator("target_range")
     @classmethod
     def _rising(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:

@@ -111,17 +111,6 @@ def test_weights_neither_cross_zero_nor_overflow(patch):
     assert (lowered[2::4] == 1).all() and lowered[3::4].min() < -1
 
 
-def test_each_long_pass_has_its_own_order_of_the_same_noise():
-    first, again, second = (
-        Machine(Layout((999,), None), np.ones((1, 99)), 7, passes).noise(4.0, 9999) for passes in (0, 0, 1)
-    )
-
-    assert (first == again).all()
-    assert abs(np.corrcoef(first[1], second[1])[0, 1]) < 0.1
-    assert (first[:, -64:] == first[:, :64]).all()
-    assert sorted(first[:, :-64].T.tolist()) == sorted(forgetting_noise(4.0)[:, :-64].T.tolist())
-
-
 @pytest.mark.parametrize("s", [1, 1.1, 2.5, 10, 77.7, 1000])
 def test_the_noise_has_the_rate_for_any_s(s):
     assert forgetting_noise(s)[1, :-64].mean() == pytest.approx(1 / s, rel=0.002)

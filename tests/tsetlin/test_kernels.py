@@ -110,7 +110,6 @@ def test_training_equals_its_twin_on_awkward_shapes(shape, patch, either_way):
 def test_training_equals_its_twin_over_many_steps(shape, patch, changes, monkeypatch):
     feedback = Feedback(T=30, s=4.0, max_literals=8, boost=True, weighted=True, regression=False)
     monkeypatch.setattr(lookahead, "_USEFUL_CORE", 0)
-    monkeypatch.setattr("tmcore_tsetlin.machine._WORTH_A_SHUFFLE", 0)
     goals = np.arange(31) if "regression" in changes else [30, -30]
     assert_trains_like_its_twin(shape, patch, feedback._replace(**changes), 10, 500, goals)
 

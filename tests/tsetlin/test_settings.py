@@ -25,6 +25,7 @@ from tmcore_tsetlin.settings import ClassifierSettings
         (CoalescedClassifier, {"clauses": 0}, "clauses: got 0"),
         (MultiLabelClassifier, {"q": 0}, "q: got 0"),
         (MultiLabelClassifier, {"balanced": True}, "no setting is named 'balanced'"),
+        (TsetlinRegressor, {"drop_literal": 0.1}, "predict too low"),
         (TsetlinRegressor, {"target_range": (3, 3)}, "a lowest value and then a higher one"),
         (TsetlinRegressor, {"clauses": 5, "T": 6, "weighted": False}, "cannot add up to it"),
     ],

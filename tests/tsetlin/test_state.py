@@ -14,9 +14,13 @@ def model(request, fit_bars, patch):
     return fit_bars(request.param(clauses=20, patch=patch, epochs=2, random_state=0))
 
 
-@pytest.mark.parametrize("drop", [{}, {"drop_clause": 0.3, "drop_literal": 0.1}], ids=["whole", "dropping"])
+def dropping(model):
+    return model.set_params(drop_clause=0.3, drop_literal=0 if model.task == "regression" else 0.1)
+
+
+@pytest.mark.parametrize("drop", [False, True], ids=["whole", "dropping"])
 def test_training_goes_on_exactly_from_a_state_a_pickle_or_a_file(model, bars, fit_bars, drop, tmp_path):
-    restored = clone(fit_bars(model.set_params(**drop)))
+    restored = clone(fit_bars(dropping(model) if drop else model))
     restored.set_state(model.get_state())
     tmcore.save(model, tmp_path / "model.tmc")
     unbroken = fit_bars(clone(model).set_params(epochs=4))
@@ -27,7 +31,7 @@ def test_training_goes_on_exactly_from_a_state_a_pickle_or_a_file(model, bars, f
 
 
 def test_threads_do_not_change_the_model(model, fit_bars):
-    model.set_params(clauses=100, epochs=1, drop_clause=0.3, drop_literal=0.1)
+    dropping(model).set_params(clauses=100, epochs=1)
 
     assert same(*(fit_bars(clone(model).set_params(n_jobs=n), copies=30) for n in (1, 3)))
 

@@ -86,7 +86,7 @@ class _MemberReader:
         columns = self.columns.tolist()
         names = [self.names[column] for column in columns]
         for text, parts in self.member.learner.described_votes(encoded, self.wording.feature_names, names):
-            yield from ((column, float(part), text) for column, part in zip(columns, parts, strict=True))
+            yield from ((columns[i], float(parts[i]), text) for i in np.flatnonzero(parts))
 
     def _heat_map(self, matches: Array, chosen: int) -> Floats | None:
         backing = {

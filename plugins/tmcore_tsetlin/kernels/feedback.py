@@ -35,12 +35,6 @@ def forgetting_noise(s: float) -> Array:
     return noise
 
 
-def shuffled(noise: Array, stream: np.random.Generator) -> Array:
-    """The circles in another order, so that other literals tend to forget together."""
-    order = stream.permutation(noise.shape[1] - 64)
-    return noise.take(np.append(order, order[:64]), axis=1, out=aligned(noise.shape, np.uint8), mode="clip")
-
-
 class Lesson(NamedTuple):
     """Move one column's vote towards a goal."""
 
