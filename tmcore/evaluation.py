@@ -108,9 +108,7 @@ def score_rows(team: Team, rows: Selection) -> Evaluation:
         raise DataError("R² needs at least two rows to score.")
     raw, refitted = roster.raw_and_refitted_sums(rows.x, thread_count(team.n_jobs))
     sums = roster.normalised(raw)
-    return Evaluation(
-        roster, rows, truth, sums, roster.combiner.combine(sums if refitted is None else refitted)
-    )
+    return Evaluation(roster, rows, truth, sums, roster.combiner.combine(roster.to_combine(raw, refitted)))
 
 
 def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -> Selection:

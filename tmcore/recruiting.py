@@ -13,7 +13,6 @@ from tmcore.errors import DataError, SpecError
 from tmcore.libraries import model_file
 from tmcore.member import Member, blaming
 from tmcore.memory import require_memory
-from tmcore.refitting import RuleCombiner
 from tmcore.roster import Roster, enlist, shared_target
 from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan, member_seed
@@ -46,9 +45,6 @@ def recruit(
             members.append(_new_member(member, plan, x, y, classes))
     roster = Roster(members, build("combiners", plan.combiner), target=shared_target(targets))
     roster.combined = not roster.combiner_is_fitted_to_data
-    without_rules = [member.name for member in members if not member.learner.has_rules()]
-    if without_rules and isinstance(roster.combiner, RuleCombiner):
-        raise SpecError(f"'{without_rules[0]}' has no clauses for the combiner to weigh. Use 'weighted'.")
     return roster
 
 

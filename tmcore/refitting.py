@@ -1,15 +1,18 @@
-"""The interface of combiners that give the members' rules new weights."""
+"""Combiners that give the members' rules new weights, and the sums under those weights."""
 
 from abc import abstractmethod
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tmcore.arrays import Array, Floats
+from tmcore.arrays import Array, Floats, Rows
 from tmcore.components import Combiner, S
+from tmcore.member import Encoded, Member
 
+_ROWS_AT_ONCE = 256
 _OUTPUTS_AT_ONCE = 1 << 16
 """Few enough to stay in the cache, and for sums of bytes to be exact in single precision."""
 
@@ -27,6 +30,8 @@ class RuleLessons:
     """How many copies of a row the spec's augmentation can give: by default, or at most a wanted number."""
     bits: Callable[[int, Array, Array], Array]
     """``bits(member, rows, copies)`` is that member's ``rule_bits`` on one copy of each row. Thread-safe."""
+    without_rules: tuple[int, ...] = ()
+    """The members that have no rules to weigh, and so no bits."""
 
 
 class Reweighting(NamedTuple):
@@ -54,7 +59,10 @@ class Reweighting(NamedTuple):
 
 
 class RuleCombiner(Combiner[S]):
-    """Its ``combine`` takes each member's sums under the new weights, in place of the normalised ones."""
+    """Its ``combine`` takes each member's sums under the new weights, in place of the normalised ones.
+
+    A member without rules gives its normalised sums. If there is one, ``fit`` follows on validation rows.
+    """
 
     @abstractmethod
     def fit_rules(self, lessons: RuleLessons) -> None:
@@ -63,3 +71,26 @@ class RuleCombiner(Combiner[S]):
     @abstractmethod
     def reweightings(self) -> list[Reweighting]:
         """One for each member."""
+
+
+def refitted_sums(member: Member, weights: Reweighting, x: Rows, threads: int) -> Floats:
+    return member.averaged(lambda encoded: _sums(member, weights, encoded, threads), x, threads)
+
+
+def both_sums(member: Member, weights: Reweighting, x: Rows, threads: int) -> tuple[Floats, Floats]:
+    """Raw and refitted, from one encoding."""
+
+    def side_by_side(encoded: Encoded) -> Floats:
+        return np.hstack([member.sums_of_encoded(encoded), _sums(member, weights, encoded, threads)])
+
+    sums = member.averaged(side_by_side, x, threads)
+    return sums[:, : member.outputs], sums[:, member.outputs :]
+
+
+def _sums(member: Member, weights: Reweighting, encoded: Encoded, threads: int) -> Floats:
+    def from_row(first: int) -> Floats:
+        some = encoded[first : first + _ROWS_AT_ONCE]
+        return weights.sums(member.learner.rule_bits(some), len(some))
+
+    with ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(list(pool.map(from_row, range(0, len(encoded), _ROWS_AT_ONCE))))

@@ -1,9 +1,7 @@
 """Fitted members side by side: how their sums align and combine."""
 
 import copy
-import functools
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,13 +15,11 @@ from tmcore.components import Combiner, Task
 from tmcore.errors import DataError
 from tmcore.fingerprints import Fingerprint
 from tmcore.labels import class_indices, union
-from tmcore.member import Encoded, Member
-from tmcore.refitting import Reweighting, RuleCombiner
+from tmcore.member import Member
+from tmcore.refitting import Reweighting, RuleCombiner, both_sums, refitted_sums
 from tmcore.spec.schema import member_seed, unused_name
 from tmcore.splits import Role, Split
 from tmcore.storage.records import component_record, restore_component
-
-_ROWS_REWEIGHTED_AT_ONCE = 256
 
 
 @dataclass
@@ -66,16 +62,32 @@ class Roster:
         return self.combiner.learns or isinstance(self.combiner, RuleCombiner)
 
     @property
-    def reweightings(self) -> list[Reweighting] | None:
-        return self.combiner.reweightings() if isinstance(self.combiner, RuleCombiner) else None
+    def combiner_needs_validation_rows(self) -> bool:
+        if isinstance(self.combiner, RuleCombiner):
+            return not all(member.learner.has_rules() for member in self.members)
+        return self.combiner.learns
 
-    def raw_and_refitted_sums(self, x: Rows, threads: int) -> tuple[list[Floats], Floats | None]:
-        """The raw sums; and those under a rule combiner's weights, which it combines in their place."""
-        if (reweightings := self.reweightings) is None:
-            return self.raw_sums(x, threads), None
+    @property
+    def reweightings(self) -> list[Reweighting | None]:
+        """For each member, the weights that the combiner gives its rules, if it does."""
+        if not isinstance(self.combiner, RuleCombiner):
+            return [None] * len(self.members)
+        pairs = zip(self.members, self.combiner.reweightings(), strict=True)
+        return [weights if member.learner.has_rules() else None for member, weights in pairs]
+
+    def raw_and_refitted_sums(self, x: Rows, threads: int) -> tuple[list[Floats], list[Floats | None]]:
+        """Each member's raw sums; and its sums under the combiner's weights, if it has such."""
         with progress.stage("Predicting", len(self.members)):
-            pairs = [_both_sums(*pair, x, threads) for pair in zip(self.members, reweightings, strict=True)]
-        return [raw for raw, _ in pairs], np.stack([refitted for _, refitted in pairs])
+            pairs = [
+                both_sums(member, weights, x, threads) if weights else (member.class_sums(x, threads), None)
+                for member, weights in zip(self.members, self.reweightings, strict=True)
+            ]
+        return [raw for raw, _ in pairs], [refitted for _, refitted in pairs]
+
+    def to_combine(self, raw: list[Floats], refitted: list[Floats | None]) -> Floats:
+        """What the combiner takes, shaped (members, rows, classes)."""
+        pairs = zip(self.normalised(raw), refitted, strict=True)
+        return np.stack([plain if sums is None else sums for plain, sums in pairs])
 
     def raw_sums(self, x: Rows, threads: int) -> list[Floats]:
         """Each member's sums for its own classes."""
@@ -106,12 +118,12 @@ class Roster:
 
     def sums_to_combine(self, x: Rows, threads: int) -> Floats:
         """Shaped (members, rows, classes)."""
-        if (reweightings := self.reweightings) is None:
-            return self.normalised(self.raw_sums(x, threads))
         with progress.stage("Predicting", len(self.members)):
             sums = [
-                member.averaged(functools.partial(_refitted, member, weights, threads), x, threads)
-                for member, weights in zip(self.members, reweightings, strict=True)
+                refitted_sums(member, weights, x, threads)
+                if weights
+                else self.aligned(member, member.normalizer.transform(member.class_sums(x, threads)))
+                for member, weights in zip(self.members, self.reweightings, strict=True)
             ]
         return np.stack(sums)
 
@@ -208,29 +220,9 @@ class Roster:
         outputs = len(self.output_names)
         if np.shape(self.combiner.combine(np.zeros((len(self.members), 1, outputs)))) != (1, outputs):
             raise ValueError("the combiner does not fit the members")
-        if (reweightings := self.reweightings) is not None:
-            for member, weights in zip(self.members, reweightings, strict=True):
-                if (columns := member.learner.rule_columns()) is None:
-                    raise ValueError("the combiner weighs rules, but a member has none")
+        for member, weights in zip(self.members, self.reweightings, strict=True):
+            if weights and (columns := member.learner.rule_columns()) is not None:
                 weights.check(len(columns), outputs)
-
-
-def _refitted(member: Member, weights: Reweighting, threads: int, encoded: Encoded) -> Floats:
-    def sums(first: int) -> Floats:
-        some = encoded[first : first + _ROWS_REWEIGHTED_AT_ONCE]
-        return weights.sums(member.learner.rule_bits(some), len(some))
-
-    with ThreadPoolExecutor(threads) as pool:
-        return np.concatenate(list(pool.map(sums, range(0, len(encoded), _ROWS_REWEIGHTED_AT_ONCE))))
-
-
-def _both_sums(member: Member, weights: Reweighting, x: Rows, threads: int) -> list[Floats]:
-    """Raw and refitted, from one encoding."""
-
-    def side_by_side(encoded: Encoded) -> Floats:
-        return np.hstack([member.sums_of_encoded(encoded), _refitted(member, weights, threads, encoded)])
-
-    return np.hsplit(member.averaged(side_by_side, x, threads), [member.outputs])
 
 
 def check_compatible(members: list[Member]) -> None:

@@ -16,11 +16,13 @@ from tmcore.labels import classes_of
 from tmcore.member import Member
 from tmcore.member_training import Examples, MemberTraining, targets_of
 from tmcore.recruiting import recruit, require_room, settings_key
+from tmcore.refitting import RuleCombiner
 from tmcore.roster import History, Roster
 from tmcore.rows import refuse_non_finite, take
 from tmcore.scheduling import cluster_in_use, run_side_by_side
 from tmcore.scores import score_of
 from tmcore.sources import Dataset
+from tmcore.spec.checking import learners_without_rules
 from tmcore.spec.schema import MemberPlan, TeamPlan
 from tmcore.splits import Role, Split, set_aside
 from tmcore.storage.checkpoints import Checkpoints
@@ -117,6 +119,10 @@ class TeamTraining:
     def _check(self, new: list[Member]) -> None:
         """Refuse now what would otherwise fail only after training."""
         roster, test = self.roster, self.split.rows(Role.TEST)
+        if roster.combiner_needs_validation_rows and not len(self.split.rows(Role.VALIDATION)):
+            raise DataError(
+                "The combiner learns from validation rows, but there are none. Set 'validation: 0.1'."
+            )
         require_room(new, self.x, self.threads // min(map(self._width, new), default=1))
         if len(test) and roster.trained_on(self.split.fingerprint, len(self.data.y))[test].all():
             raise DataError("A member from a file may have been trained on the held-out rows. Give --test.")
@@ -171,6 +177,10 @@ class TeamTraining:
 
 
 def learns_from_validation(plan: TeamPlan) -> bool:
+    if issubclass(
+        component_class("combiners", plan.combiner["type"]), RuleCombiner
+    ) and learners_without_rules(plan.members):
+        return True
     fusion = {"combiners": plan.combiner, "normalizers": plan.normalizer}
     return any(component_class(kind, choice["type"]).learns for kind, choice in fusion.items())
 

@@ -17,7 +17,7 @@ from tmcore.splits import Role, Split
 def fit_teamwork(roster: Roster, x: Rows, y: Array, split: Split, threads: int) -> None:
     """Rule weights come from the training rows; all else from validation rows that no member trained on."""
     rows = np.flatnonzero((split.roles == Role.VALIDATION) & ~roster.trained_on(split.fingerprint, len(y)))
-    if roster.combiner.learns and len(rows) == 0:
+    if roster.combiner_needs_validation_rows and len(rows) == 0:
         raise DataError(
             "The combiner learns from validation rows, but none are new to every member. "
             "Train the members with 'validation: 0.1'."
@@ -36,17 +36,25 @@ def fit_teamwork(roster: Roster, x: Rows, y: Array, split: Split, threads: int) 
 def _lessons(roster: Roster, x: Rows, y: Array, threads: int) -> RuleLessons:
     members = roster.members
     inputs = [member.check_input(x) for member in members]
+    without = tuple(i for i, member in enumerate(members) if not member.learner.has_rules())
+    if len(without) == len(members):
+        raise DataError("No member has clauses for the combiner to weigh. Use 'weighted'.")
+    augmentations = [member.augmentation for member in members if member.learner.has_rules()]
 
     def copies(wanted: int | None) -> int:
-        return max(m.augmentation.distinct(wanted or m.augmentation.training_copies) for m in members)
+        return max(each.distinct(wanted or each.training_copies) for each in augmentations)
 
     def bits(position: int, rows: Array, copies: Array) -> Array:
         member = members[position]
+        if position in without:
+            return np.empty((0, -(-len(rows) // 8)), np.uint8)
         with progress.listening(None):
             encoded = member.encode(take(inputs[position], rows), 1, member.augmentation.views(rows, copies))
             return member.learner.rule_bits(encoded)
 
-    return RuleLessons(roster.truth(y), len(roster.output_names), len(members), threads, copies, bits)
+    return RuleLessons(
+        roster.truth(y), len(roster.output_names), len(members), threads, copies, bits, without
+    )
 
 
 def _fit_on_validation_rows(roster: Roster, x: Rows, y: Array, threads: int) -> None:
@@ -54,8 +62,8 @@ def _fit_on_validation_rows(roster: Roster, x: Rows, y: Array, threads: int) -> 
         raw, refitted = roster.raw_and_refitted_sums(x, threads)
     for member, sums in zip(roster.members, raw, strict=True):
         _calibrate_normalizer(member, sums, y)
-    sums, truth = roster.normalised(raw) if refitted is None else refitted, roster.truth(y)
-    if roster.combiner.learns:
+    sums, truth = roster.to_combine(raw, refitted), roster.truth(y)
+    if roster.combiner_needs_validation_rows:
         roster.combiner.fit(sums, truth)
     if roster.classes is not None:
         roster.calibration = Calibration.fit(roster.combiner.combine(sums), truth)

@@ -78,7 +78,7 @@ def joint():
 
     choices = [
         {},
-        {"prune": 0},
+        {"prune": 0.5},
         {"prune": 0.9},
         {"max_weight": 7},
         {"max_weight": 1},

@@ -7,7 +7,7 @@ from benchmarks.beyond import bench
 from tmcore_tsetlin import TsetlinClassifier
 
 ENCODER = "learned-filters"
-LEARNER = {"clauses": bench.CLAUSES, "T": 1000, "s": 5, "patch": 1}
+LEARNER = {"clauses": bench.CLAUSES, "T": 500, "s": 5, "patch": 1, "max_literals": 16}
 
 
 class OnErrors(TsetlinClassifier):

@@ -24,7 +24,7 @@ class Weighted(Combiner[WeightedSettings]):
     bias: Floats
 
     def fit(self, sums: Floats, y: Array) -> None:
-        fit = _least_squares if y.dtype.kind == "f" else _most_likely
+        fit = _least_squares if y.dtype.kind == "f" else most_likely
         self.weights, self.bias = fit(sums, y, self.settings.caution)
 
     def combine(self, sums: Floats) -> Floats:
@@ -40,7 +40,7 @@ class Weighted(Combiner[WeightedSettings]):
             raise ValueError("the weights and the bias should be lists of numbers")
 
 
-def _most_likely(sums: Floats, y: Array, caution: float) -> tuple[Floats, Floats]:
+def most_likely(sums: Floats, y: Array, caution: float) -> tuple[Floats, Floats]:
     """Softmax regression on the weights' logarithms, whose common level is all but free."""
     members, rows, classes = sums.shape
     unit = float(np.ptp(sums.sum(axis=0), axis=1).mean()) or 1.0

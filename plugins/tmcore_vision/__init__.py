@@ -112,7 +112,10 @@ def tmcore_register_specializations(register: Register[Specialization]) -> None:
         ("learned-filters", "Local patterns: filters that are learned from the training images.", 1),
         ("gradient-cells", "Shapes: directions of gradient and colours, in 2×2 windows.", 2),
     ):
-        register(name, Specialization(sight, name, {**machine, "T": 4000, "s": 5.0, "patch": side}))
+        register(
+            name,
+            Specialization(sight, name, {**machine, "T": 2000, "s": 5.0, "patch": side, "max_literals": 16}),
+        )
     for name, sight, encoder, side, margin, s in _TOOLBOX:
         learner = {**machine, "T": margin, "s": s, "patch": side, "weighted": True}
         register(name, Specialization(f"{sight} in {side}×{side} patches.", encoder, learner))

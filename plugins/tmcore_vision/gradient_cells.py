@@ -1,25 +1,15 @@
 """Histograms of gradients that keep their grid, so that a convolutional machine can slide over them."""
 
-from typing import Literal
-
 import numpy as np
 from pydantic import Field
 
 from tmcore import Array
-from tmcore_vision.responses import ResponseEncoder, ResponseSettings, Share
+from tmcore_vision.responses import ResponseEncoder, ResponseSettings
 
 
 class GradientCellsSettings(ResponseSettings):
     bins: int = Field(16, ge=2, le=72, description="Directions, over the full circle.")
     window: int = Field(4, ge=1, le=64, description="The side of the square that gradients are pooled over.")
-    pooling: Literal["max", "mean"] = Field("mean", description="How a window's gradients become one.")
-    quantiles: list[Share] = Field(
-        [0.6, 0.85],
-        min_length=1,
-        max_length=16,
-        description="A bit for each: the training quantile to exceed.",
-    )
-    colors: int = Field(4, ge=0, le=16, description="Bits for each channel's mean in a window, beside these.")
 
 
 class GradientCells(ResponseEncoder[GradientCellsSettings]):

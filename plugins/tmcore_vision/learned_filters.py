@@ -19,12 +19,12 @@ _TOTAL_WEIGHT = 30_000
 
 class LearnedFiltersSettings(ResponseSettings):
     filters: int = Field(32, ge=1, le=1024, description="Each gives two responses: itself and its negative.")
-    side: int = Field(5, ge=2, le=16, description="The side of a filter in pixels.")
+    side: int = Field(4, ge=2, le=16, description="The side of a filter in pixels.")
     contrast_floor: float = Field(
-        7.0, ge=0.1, le=1000, description="Patches are scaled to one contrast, unless it is far under this."
+        15.0, ge=0.1, le=1000, description="Patches are scaled to one contrast, unless it is far under this."
     )
     whitening: float = Field(
-        0.4,
+        0.05,
         ge=1e-4,
         le=1000,
         description="Added to each variance before whitening. Less gives finer filters.",

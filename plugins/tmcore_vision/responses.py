@@ -17,11 +17,14 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 class ResponseSettings(ImageSettings):
     window: int = Field(3, ge=1, le=64, description="The side of the square that responses are pooled over.")
     stride: int = Field(2, ge=1, le=64, description="The step between two windows.")
-    pooling: Literal["max", "mean"] = Field("max", description="How a window's responses become one.")
+    pooling: Literal["max", "mean"] = Field("mean", description="How a window's responses become one.")
     quantiles: list[Share] = Field(
-        [0.8], min_length=1, max_length=16, description="A bit for each: the training quantile to exceed."
+        [0.6, 0.9],
+        min_length=1,
+        max_length=16,
+        description="A bit for each: the training quantile to exceed.",
     )
-    colors: int = Field(0, ge=0, le=16, description="Bits for each channel's mean in a window, beside these.")
+    colors: int = Field(4, ge=0, le=16, description="Bits for each channel's mean in a window, beside these.")
 
 
 S = TypeVar("S", bound=ResponseSettings)

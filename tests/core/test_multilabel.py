@@ -44,9 +44,16 @@ def test_the_command_line_trains_predicts_and_reports(tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     np.savez("labels.npz", x=X, y=Y)
     np.save("one.npy", X[:1])
-    (tmp_path / "s.yaml").write_text(json.dumps({"task": "multilabel", "seed": 1, "epochs": 20, "members": MEMBERS}))
+    (tmp_path / "s.yaml").write_text(
+        json.dumps({"task": "multilabel", "seed": 1, "epochs": 20, "members": MEMBERS})
+    )
     printed = []
-    for line in ("train s.yaml --data labels.npz --json", "predict s.tmc one.npy", "report s.tmc", "explain s.tmc"):
+    for line in (
+        "train s.yaml --data labels.npz --json",
+        "predict s.tmc one.npy",
+        "report s.tmc",
+        "explain s.tmc",
+    ):
         monkeypatch.setattr(sys, "argv", ["tmcore", *line.split()])
         with pytest.raises(SystemExit) as end:
             main()

@@ -18,6 +18,7 @@ MEMBERS = [
         "learner": {"type": "tsetlin", "clauses": 20, "patch": 4},
     },
 ]
+FUZZY = {"name": "fuzzy", "encoder": "thermometer", "learner": {"type": "fuzzy-pattern", "clauses": 40}}
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +130,7 @@ def test_pruned_small_weights_in_little_memory(plain, joint, digits):
     small = tmcore.compose([plain], settings, data=digits[:2])
     weights, more = (np.concatenate(team.roster.combiner.weights) for team in (small, joint))
     assert (weights.dtype, np.abs(weights).max()) == (np.int8, 3)
-    assert len(weights) <= len(more) / 2 + 1
+    assert len(weights) <= len(more) / 4 + 1
     assert small.score(*digits[2:]) > plain.score(*digits[2:])
 
 
@@ -139,7 +140,7 @@ def test_explanation_is_exact(joint, digits):
         totals = np.array([sum(v.weight for v in votes if v.output == name) for name in explanation.outputs])
         combiner = joint.roster.combiner
         assert all(vote.weight == int(vote.weight) for vote in votes)
-        np.testing.assert_allclose(combiner.unit * totals + combiner.bias, sums)
+        np.testing.assert_allclose(combiner.units[0] * totals + combiner.bias, sums)
         np.testing.assert_allclose(sum(member.contribution for member in explanation.members), sums)
 
 
@@ -169,6 +170,24 @@ def test_weights_that_do_not_fit_the_members_are_refused(joint, damage, tmp_path
     team.save(tmp_path / "damaged.tmc")
     with pytest.raises(ModelFileError):
         tmcore.load(tmp_path / "damaged.tmc")
+
+
+def test_a_member_without_rules_is_weighed_on_validation_rows(digits, tmp_path):
+    weak = MEMBERS[0] | {"learner": {"type": "tsetlin", "clauses": 2}}
+    alone = Team([weak], seed=1, epochs=5, combiner="joint").fit(*digits[:2])
+    Team([FUZZY, weak], seed=1, epochs=5, combiner="joint").fit(*digits[:2]).save(tmp_path / "mixed.tmc")
+    mixed = tmcore.load(tmp_path / "mixed.tmc")
+    assert mixed.calibrated_
+    assert (
+        mixed.score(*digits[2:]) == tmcore.evaluate(mixed, digits[2:]).score > alone.score(*digits[2:]) + 0.1
+    )
+    [explanation] = mixed.explain(digits[2][:1])
+    np.testing.assert_allclose(
+        sum(m.contribution for m in explanation.members), mixed.class_sums(digits[2][:1])[0]
+    )
+    for member in explanation.members:
+        totals = [sum(v.weight for v in member.votes if v.output == name) for name in explanation.outputs]
+        np.testing.assert_allclose(totals, member.class_sums)
 
 
 def test_partial_fit_refits_or_refuses(joint, digits):
@@ -202,6 +221,7 @@ def test_joint_learns_from_more_copies_than_the_members(digits):
     ("spec", "message"),
     [
         ({"members": [{"encoder": "flatten", "learner": "xcsf"}]}, "'xcsf' has no clauses"),
+        ({"members": [*MEMBERS, FUZZY], "validation": 0}, "learns the weight of 'fuzzy-pattern'"),
         ({"members": MEMBERS, "task": "regression"}, "'joint' does not suit regression"),
     ],
 )

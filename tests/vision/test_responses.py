@@ -6,7 +6,11 @@ from scipy import ndimage
 from tests.vision.samples import awkward_shapes, fitted, smooth_images
 from tmcore import DataError, build
 
-POOLINGS = [{}, {"pooling": "mean", "window": 4, "stride": 3}, {"pooling": "max", "window": 1, "stride": 1}]
+POOLINGS = [
+    {"pooling": "max"},
+    {"pooling": "mean", "window": 4, "stride": 3},
+    {"pooling": "max", "window": 1, "stride": 1},
+]
 
 
 def naive_pooled(responses, settings):
@@ -52,7 +56,7 @@ def test_responses_are_the_naive_ones(name, settings, naive, pooling, shape, mon
 
 def test_bits_are_levels_of_the_responses_and_then_of_the_colours():
     x = smooth_images(40, 12, 12, 3)
-    encoder = fitted("learned-filters", x, filters=3, quantiles=[0.9, 0.6], colors=1, pooling="mean")
+    encoder = fitted("learned-filters", x, filters=3, side=5, quantiles=[0.9, 0.6], colors=1, pooling="mean")
     bits = encoder.transform(x)
     np.testing.assert_allclose(bits.mean(axis=(0, 1, 2)), [0.4] * 6 + [0.1] * 6 + [0.5] * 3, atol=0.02)
     red_less_green = naive_pooled((x[..., :1] - x[..., 1:2].astype(float))[:, 2:-2, 2:-2], encoder.settings)
@@ -65,7 +69,7 @@ def test_bits_are_levels_of_the_responses_and_then_of_the_colours():
 def test_filters_find_the_stripes_and_ignore_brightness():
     rng = np.random.default_rng(0)
     x = np.repeat(rng.integers(0, 200, (50, 1, 12), np.uint8), 12, axis=1)
-    encoder = fitted("learned-filters", x, filters=4)
+    encoder = fitted("learned-filters", x, filters=4, colors=0)
     assert np.ptp(encoder.weights, axis=1).max() < 0.01 * np.ptp(encoder.weights)
     np.testing.assert_array_equal(encoder.transform(x + np.uint8(50)), encoder.transform(x))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 
@@ -44,7 +43,7 @@ def strongest_rules(
 ) -> list[StrongRule]:
     """The ``count`` strongest for each output, measured on ``labelled`` rows or else as in training."""
     found: list[StrongRule] = []
-    for member, reweighting in zip(roster.members, roster.reweightings or repeat(None), strict=False):
+    for member, reweighting in zip(roster.members, roster.reweightings, strict=True):
         tally = member.tally if labelled is None else _tally_on(roster, member, *labelled, threads)
         if tally is None and member.learner.rule_columns() is not None:
             raise DataError(

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import repeat
 
 import numpy as np
 
@@ -20,11 +19,11 @@ from tmcore.rows import take
 
 def explain_rows(roster: Roster, x: Rows, threads: int) -> list[Explanation]:
     raw, refitted = roster.raw_and_refitted_sums(x, threads)
-    combined = roster.normalised(raw) if refitted is None else refitted
+    combined = roster.to_combine(raw, refitted)
     sums, parts = roster.combiner.combine(combined), roster.combiner.contributions(combined)
-    own = [*map(roster.aligned, roster.members, raw)] if refitted is None else refitted
-    reweightings = roster.reweightings or repeat(None)
-    readers = [_MemberReader(roster, *pair) for pair in zip(roster.members, reweightings, strict=False)]
+    plain = map(roster.aligned, roster.members, raw)
+    own = [before if after is None else after for before, after in zip(plain, refitted, strict=True)]
+    readers = [_MemberReader(roster, *pair) for pair in zip(roster.members, roster.reweightings, strict=True)]
     explanations, calibrated = [], roster.calibration is not None
     for row, prediction in enumerate(roster.decide(sums).tolist()):
         example, classifies = take(x, slice(row, row + 1)), roster.classes is not None

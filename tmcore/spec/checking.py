@@ -1,6 +1,6 @@
 """Check a whole spec at once, building and reading nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -36,6 +36,12 @@ _SUPERVISED_ONLY = ("epochs", "max_examples", "validation", "augment", "normaliz
 def check_spec(spec: Mapping[str, Any]) -> TeamPlan:
     """The plan for a spec. Raises a ``SettingsError`` with every fault."""
     return _Checker(spec).plan()
+
+
+def learners_without_rules(members: Iterable[MemberPlan | FilePlan | None]) -> list[str]:
+    """Of the classifiers that are to be trained."""
+    names = [member.learner["type"] for member in members if isinstance(member, MemberPlan)]
+    return [name for name in names if not component_class("learners", name, "classification").has_rules()]
 
 
 def member_names(members: list[Any]) -> list[str]:
@@ -125,14 +131,16 @@ class _Checker:
             component_class("combiners", combiner), RuleCombiner
         ):
             return
-        for i, member in enumerate(members):
-            if isinstance(member, MemberPlan):
-                learner = member.learner["type"]
-                if not component_class("learners", learner, self.task).has_rules():
-                    self.refuse(
-                        ("members", i, "learner"),
-                        f"'{learner}' has no clauses for the combiner '{combiner}' to weigh. Use 'weighted'.",
-                    )
+        without = learners_without_rules(members)
+        if without and len(without) == len(members):
+            self.refuse(
+                ("combiner",), f"'{without[0]}' has no clauses for '{combiner}' to weigh. Use 'weighted'."
+            )
+        elif without and self.spec.get("validation") == 0:
+            self.refuse(
+                ("validation",),
+                f"is 0, but '{combiner}' learns the weight of '{without[0]}' from those rows.",
+            )
 
     def augmentation(self, at: Location, own: Augmentation | None, encoder: Choice) -> Augmentation:
         """The member's own, or the spec's, whose faults are reported where it is written."""

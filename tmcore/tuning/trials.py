@@ -90,7 +90,7 @@ def _scores(training: TeamTraining, share: float, fold: Fold) -> list[float]:
     with progress.showing(None), progress.listening(None):
         roster = training.rehearse(share)
         raw, refitted = roster.raw_and_refitted_sums(take(data.x, rows), training.threads)
-    team = roster.combiner.combine(roster.normalised(raw) if refitted is None else refitted)
+    team = roster.combiner.combine(roster.to_combine(raw, refitted))
     sums, truth = [team, *map(roster.aligned, roster.members, raw)], roster.truth(data.y[rows])
     if not np.isfinite(sums).all():
         raise DataError("The team's sums are not finite.")

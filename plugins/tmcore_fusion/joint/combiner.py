@@ -5,51 +5,64 @@ import numpy as np
 from tmcore import Array, Floats, Reweighting, RuleCombiner, RuleLessons, State
 from tmcore_fusion.combiners import add_members
 from tmcore_fusion.joint.settings import JointSettings
+from tmcore_fusion.weighted import most_likely
 
 
 class Joint(RuleCombiner[JointSettings]):
     """Give every rule of every member a whole weight for each class, fitted together by gradient descent.
 
-    The rules themselves stay as they are, and so do the members' own weights.
+    The rules themselves stay as they are, and so do the members' own weights. A member that has no such
+    rules keeps its sums, which get one weight, fitted on validation rows.
     """
 
     rules: list[Array]
     weights: list[Array]
-    unit: float
-    """What a weight of 1 adds to a class's log-odds."""
+    units: Floats
+    """For each member, what 1 in its sums adds to a class's log-odds."""
     bias: Floats
 
     def fit_rules(self, lessons: RuleLessons) -> None:
         from tmcore_fusion.joint.fitting import fit_weights
 
         selections, weights, bias = fit_weights(lessons, self.settings)
-        whole, self.unit = _quantised(weights, self.settings.max_weight)
+        whole, unit = _quantised(weights, self.settings.max_weight)
         coverage = np.concatenate([selection.coverage for selection in selections])
         # Rounding must not move a class's mean sum.
-        self.bias = bias + (coverage[:, None] * (weights - self.unit * whole)).sum(axis=0)
+        self.bias = bias + (coverage[:, None] * (weights - unit * whole)).sum(axis=0)
         ends = np.cumsum([len(selection.coverage) for selection in selections])
+        self.units, self._others = np.full(lessons.members, unit), list(lessons.without_rules)
         self.rules, self.weights = [], []
         for selection, own in zip(selections, np.split(whole, ends[:-1]), strict=True):
             used = np.flatnonzero(own.any(axis=1))
             self.rules.append(selection.rules[used].astype(np.int32))
             self.weights.append(own[used])
 
+    def fit(self, sums: Floats, y: Array) -> None:
+        self.units[self._others] = 0
+        parts = np.stack([self.combine(sums), *sums[self._others]])
+        spreads = np.array([np.ptp(part, axis=1).mean() or 1 for part in parts])
+        shares, bias = most_likely(parts / spreads[:, None, None], y, caution=1)
+        own, *others = shares / spreads
+        self.units, self.bias = own * self.units, own * self.bias + bias
+        self.units[self._others] = others
+
     def reweightings(self) -> list[Reweighting]:
         return [Reweighting(*pair) for pair in zip(self.rules, self.weights, strict=True)]
 
     def combine(self, sums: Floats) -> Floats:
-        return self.unit * add_members(sums) + self.bias
+        return add_members(self.units[:, None, None] * sums) + self.bias
 
     def contributions(self, sums: Floats) -> Floats:
         """The members share the bias."""
-        return self.unit * sums + self.bias / len(sums)
+        return self.units[:, None, None] * sums + self.bias / len(sums)
 
     def set_state(self, state: State) -> None:
         """The team checks the rules and the weights against its members."""
         self.rules, self.weights = ([np.asarray(a) for a in state[name]] for name in ("rules", "weights"))
-        self.unit, self.bias = float(state["unit"]), np.asarray(state["bias"], np.float64)
-        if not (0 < self.unit < np.inf and self.bias.ndim == 1 and np.isfinite(self.bias).all()):
-            raise ValueError("the unit or the bias of the weights is wrong")
+        self.units, self.bias = (np.asarray(state[name], np.float64) for name in ("units", "bias"))
+        finite = np.isfinite(self.units).all() and np.isfinite(self.bias).all()
+        if not (finite and self.units.shape == (len(self.rules),) and self.bias.ndim == 1):
+            raise ValueError("the units or the bias of the weights are wrong")
 
 
 def _quantised(weights: Floats, largest: int) -> tuple[Array, float]:

@@ -10,9 +10,9 @@ class JointSettings(Settings):
     copies: int | None = Field(
         None, ge=1, le=1000, description="Copies of each picture. By default, as many as the members saw."
     )
-    rate: float = Field(60.0, gt=0, le=1e4, description="The highest learning rate, which falls to zero.")
+    rate: float = Field(150.0, gt=0, le=1e4, description="The highest learning rate, which falls to zero.")
     dropout: float = Field(0.3, ge=0, le=0.95, description="The share of the rules hidden from each row.")
-    prune: float = Field(0.5, ge=0, lt=1, description="The share of the rules to remove, the weakest first.")
+    prune: float = Field(0.0, ge=0, lt=1, description="The share of the rules to remove, the weakest first.")
     max_weight: int = Field(
         127, ge=1, le=127, description="Weights become whole numbers up to this size, of either sign."
     )
