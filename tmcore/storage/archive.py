@@ -18,7 +18,7 @@ from tmcore.errors import ModelFileError, PluginError
 from tmcore.memory import require_memory
 from tmcore.storage.atomic import replacing
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 MAX_MANIFEST_BYTES = 100_000_000
 
@@ -84,7 +84,7 @@ def _read_manifest(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path)
             f"{path} has format {manifest['format']}, from tmcore {manifest.get('tmcore')}. "
             f"This version reads formats up to {FORMAT}: upgrade tmcore."
         )
-    if manifest["format"] != FORMAT:
+    if manifest["format"] not in range(1, FORMAT + 1):
         raise ValueError(f"there is no format {manifest['format']}")
     return manifest
 
