@@ -4,12 +4,14 @@ A block that opens with a comment such as ``# team.yaml`` is saved under that na
 """
 
 import re
+import runpy
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
+import tmcore
 from tmcore.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -53,3 +55,27 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.fixture(scope="module")
+def reference():
+    """The generated pages, as lines. CI also builds them, with ``mkdocs build --strict``."""
+    pages = runpy.run_path(ROOT / "docs" / "reference" / "generate.py")["PAGES"]
+    return {Path(name).stem: "\n".join(write()).splitlines() for name, write in pages.items()}
+
+
+def test_the_reference_has_every_public_name(reference):
+    listed = {line.rpartition(".")[2] for line in reference["python"] if line.startswith(":::")}
+    assert set(tmcore.__all__) - listed == {"testing"}
+
+
+def test_the_reference_has_nested_commands_and_their_options(reference):
+    assert "## tmcore library pull" in reference["commands"]
+    assert any(line.startswith("| `--best K` |") for line in reference["commands"])
+
+
+def test_the_reference_gives_a_setting_under_its_task(reference):
+    lines = reference["settings"]
+    tsetlin = lines[lines.index("### tsetlin {#learner-tsetlin}") :]
+    names = [line.split("`")[1] if line.startswith("| `") else line for line in tsetlin]
+    assert names.index("clauses") < names.index("For regression:") < names.index("target_range")

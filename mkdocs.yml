@@ -1,0 +1,88 @@
+site_name: tmcore
+site_description: Teams of rule learners for Python.
+use_directory_urls: false  # so that the pages also open from a folder
+
+theme:
+  name: material
+  font: false  # the site loads nothing from other hosts
+  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections, toc.follow]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}
+extra_css: [manual.css]
+
+hooks: [docs/reference/generate.py]
+exclude_docs: |
+  __pycache__/
+  /reference/*.py
+not_in_nav: /example-plugin/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - attr_list
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., plugins]
+          options:
+            extensions: [docs/reference/docstrings.py]
+            docstring_style: null
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            preload_modules: [tmcore]
+            show_bases: true
+            show_if_no_docstring: true
+            show_labels: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            separate_signature: true
+
+nav:
+  - Start:
+      - index.md
+      - Getting started: tutorial.md
+      - concepts.md
+      - from-tmu.md
+      - xcsf/from-xcsf.md
+  - Guides:
+      - Your data: [tables.md, images.md, text.md, speech.md, data-sets.md]
+      - Teams:
+          - specs.md
+          - command-line.md
+          - tuning.md
+          - library.md
+          - best-team.md
+          - clusters.md
+      - Reading a model: [explanations.md, report.md]
+  - Learners:
+      - Tsetlin: [tsetlin.md, fuzzy-pattern.md]
+      - XCSF: [xcsf/regression.md, xcsf/classification.md, xcsf/reinforcement.md, xcsf/parts.md]
+  - Results:
+      - results.md
+      - speed.md
+      - paper.md
+  - Reference:
+      - reference/commands.md
+      - reference/settings.md
+      - reference/python.md
+  - Extending:
+      - plugins.md
+      - xcsf/writing-parts.md
+      - contributing.md
+      - architecture.md
+      - credits.md
