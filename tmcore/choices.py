@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from pydantic import BeforeValidator
@@ -56,6 +57,16 @@ def build(kind: str, choice: object, task: Task | None = None) -> Any:
     return component_class(kind, name, task)(**settings)
 
 
+@dataclass(frozen=True)
+class ChoiceCheck:
+    """The validator behind ``choice_of``, by which the JSON Schema knows a setting's kind."""
+
+    kind: str
+
+    def __call__(self, choice: object) -> Choice:
+        return check_choice(self.kind, choice)
+
+
 def choice_of(kind: str) -> BeforeValidator:
     """Declares a setting that is a component: ``Annotated[Choice, choice_of("conditions")]``."""
-    return BeforeValidator(lambda choice: check_choice(kind, choice))
+    return BeforeValidator(ChoiceCheck(kind))

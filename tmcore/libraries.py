@@ -1,5 +1,6 @@
 """The interface of a library of specialists, and the references that name its entries."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -91,7 +92,7 @@ class Reference:
         >>> Reference.parse("library:models/zoo/hog")
         Reference(location='models/zoo', name='hog')
         """
-        if not str(text).startswith(_PREFIX) or user_path(text).is_file():
+        if not str(text).startswith(_PREFIX) or os.path.isfile(text):  # noqa: PTH113 - long names
             return None
         location, slash, name = str(text).removeprefix(_PREFIX).replace("\\", "/").rpartition("/")
         location = re.sub(r"^(https?):/+", r"\1://", location)  # a Path keeps only one of the slashes

@@ -1,6 +1,7 @@
 """Turn what a user names as data into checked examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,8 +32,9 @@ def load_data(
         data: Dataset = catalog().find("datasets", name).value()
     else:
         path = user_path(source)
-        reader = _reader(path)
-        data = reader.read(path, target or (usual_target if reader.has_columns else None), task)
+        with _reading(path):
+            reader = _reader(path)
+            data = reader.read(path, target or (usual_target if reader.has_columns else None), task)
     try:
         return _checked(data, task)
     except DataError as error:
@@ -46,8 +48,19 @@ def load_inputs(source: str) -> tuple[Rows, Sequence[str]]:
         x = data.x if data.x_test is None else data.x_test
         return x, [str(row) for row in range(1, len(x) + 1)]
     path = user_path(source)
-    x, names = _reader(path).read_inputs(path)
+    with _reading(path):
+        x, names = _reader(path).read_inputs(path)
     return as_rows(x), names
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from None
+    except MemoryError:
+        raise DataError(f"{path} does not fit in memory. Split it.") from None
 
 
 def _data_set_names() -> list[str]:

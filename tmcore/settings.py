@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 from tmcore.errors import SpecError, suggest
 
 Location = tuple[str | int, ...]
+MOST_LISTED = 100
 
 
 class Problem(NamedTuple):
@@ -43,7 +44,9 @@ class SettingsError(SpecError):
 
 def list_problems(owner: str, lines: list[str]) -> str:
     count = "1 problem" if len(lines) == 1 else f"{len(lines)} problems"
-    return "\n  ".join([f"{owner} has {count}", *lines])
+    if len(lines) > MOST_LISTED:
+        count = f"more than {MOST_LISTED} problems. The first are"
+    return "\n  ".join([f"{owner} has {count}", *lines[:MOST_LISTED]])
 
 
 class Settings(BaseModel):
@@ -58,7 +61,7 @@ class Settings(BaseModel):
     def parse(cls, values: Mapping[str, Any], owner: str) -> Self:
         """Validate ``values``, or raise a ``SettingsError`` that lists every fault."""
         known = {key: value for key, value in values.items() if key in cls.model_fields}
-        problems = [cls._unknown(key) for key in values if key not in known]
+        problems = cls._unknown_names(values)
         try:
             settings = cls.model_validate(known)
         except ValidationError as error:
@@ -77,6 +80,11 @@ class Settings(BaseModel):
         return {}
 
     @classmethod
+    def _unknown_names(cls, values: Mapping[Any, Any]) -> list[Problem]:
+        unknown = [key for key in values if key not in cls.model_fields]
+        return [cls._unknown(key) for key in unknown[: MOST_LISTED + 1]]
+
+    @classmethod
     def _unknown(cls, key: object) -> Problem:
         return Problem((str(key),), f"no setting is named '{key}'. {suggest(key, cls.model_fields)}", True)
 
@@ -84,8 +92,8 @@ class Settings(BaseModel):
     @classmethod
     def _known_names_only(cls, values: Any) -> Any:
         """Gives nested settings, which do not pass through ``parse``, the same suggestions."""
-        if isinstance(values, Mapping) and (unknown := [k for k in values if k not in cls.model_fields]):
-            raise SettingsError(cls.__name__, [cls._unknown(key) for key in unknown])
+        if isinstance(values, Mapping) and (unknown := cls._unknown_names(values)):
+            raise SettingsError(cls.__name__, unknown)
         return values
 
     @field_validator("*", mode="before")

@@ -1,5 +1,6 @@
 """Check a whole spec at once, building and reading nothing."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from tmcore.discovery import catalog
 from tmcore.errors import PluginError, TmcoreError
 from tmcore.libraries import Reference
 from tmcore.refitting import RuleCombiner
-from tmcore.settings import Location, Problem, SettingsError
+from tmcore.settings import MOST_LISTED, Location, Problem, SettingsError
 from tmcore.spec.schema import (
     MAX_MEMBERS,
     FilePlan,
@@ -164,6 +165,8 @@ class _Checker:
             self.refuse(("members", 1), "a reinforcement spec has one member: the agent.")
 
     def member(self, at: Location, given: Any, name: str) -> MemberPlan | FilePlan | None:
+        if len(self.problems) > MOST_LISTED:
+            return None
         if not isinstance(given, Mapping):
             self.refuse(at, f"should be a mapping, such as 'specialization: {name}'.")
             return None
@@ -207,7 +210,7 @@ class _Checker:
                 reference.check()
             except TmcoreError as error:
                 self.refuse((*at, "file"), str(error))
-        elif not file.is_file():
+        elif not os.path.isfile(file):  # noqa: PTH113 - pathlib's raises on too long a name
             self.refuse((*at, "file"), f"there is no file {file}.")
         return FilePlan(name, file)
 

@@ -1,7 +1,9 @@
 """A spec as the user gave it, which reports each fault at its line."""
 
+# ruff: noqa: PTH110, PTH113 - pathlib's raise on too long a name
+
+import os
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from tmcore.spec.overrides import locate, replaced
 from tmcore.spec.schema import TeamPlan
 from tmcore.spec.yaml_text import MAX_BYTES, YamlText
 
-SpecSource = str | PathLike[str] | Mapping[str, Any]
+SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
 class SpecDocument:
@@ -47,7 +49,7 @@ class SpecDocument:
         for member in members if isinstance(members, list) else ():
             if isinstance(member, dict) and isinstance(member.get("file"), str):
                 file = folder / user_path(member["file"])
-                reference = None if file.is_file() else Reference.parse(member["file"])
+                reference = None if os.path.isfile(file) else Reference.parse(member["file"])
                 member["file"] = str(reference.seen_from(folder) if reference else file)
         if isinstance(data, str) and self.values.get("task") != "reinforcement" and not _is_data_set(data):
             self.values["data"] = str(folder / user_path(data))
@@ -73,7 +75,7 @@ class SpecDocument:
         data = self.values.get("data")
         if not isinstance(data, str) or self.values.get("task") == "reinforcement":
             return []
-        if _is_data_set(data) or user_path(data).exists():
+        if _is_data_set(data) or os.path.exists(user_path(data)):
             return []
         advice = suggest(Path(data).name, [entry.name for entry in catalog().entries("datasets")])
         return [Problem(("data",), f"there is no file {data}, and no data set of that name. {advice}")]
@@ -100,6 +102,6 @@ def _find(name: str) -> Path:
     ready = [entry.name for entry in catalog().entries("specs")]
     if name in ready:
         return Path(catalog().find("specs", name).value)
-    if (path := user_path(name)).exists():
+    if os.path.exists(path := user_path(name)):
         return path
     raise SpecError(f"There is no file {name}, and no ready spec of that name. {suggest(name, ready)}")

@@ -3,11 +3,11 @@
 It is for editors. It knows names, types and bounds; only ``tmcore check`` knows what goes together.
 """
 
-import inspect
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from tmcore.choices import ChoiceCheck
 from tmcore.descriptions import describe
 from tmcore.discovery import KINDS, Entry, catalog
 from tmcore.settings import Settings
@@ -23,8 +23,9 @@ class _Generator(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> Schema:
         """A setting that is declared with ``choice_of(kind)`` is a component of that kind."""
         validator = schema["function"]["function"]
-        kind = inspect.isfunction(validator) and inspect.getclosurevars(validator).nonlocals.get("kind")
-        return {_CHOICE: kind} if kind in KINDS else super().function_before_schema(schema)
+        if isinstance(validator, ChoiceCheck):
+            return {_CHOICE: validator.kind}
+        return super().function_before_schema(schema)
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -25,7 +25,10 @@ def parse_assignment(text: str) -> tuple[list[str], Any]:
     path, equals, value = text.partition("=")
     if not equals or not (keys := path_keys(path)):
         raise SpecError(f"--set {text}: write path=value, such as members.hog.learner.clauses=4000.")
-    return keys, YamlText(value, f"--set {path}").value
+    parsed = YamlText(value, f"--set {path}")
+    if parsed.problems:
+        raise SpecError(f"--set {path}: {parsed.problems[0]}")
+    return keys, parsed.value
 
 
 def locate(spec: Mapping[str, Any], keys: Sequence[str]) -> list[Location]:

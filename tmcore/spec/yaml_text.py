@@ -10,8 +10,8 @@ from tmcore.settings import Location, Problem
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
-MAX_VALUES = 100_000
-"""Counted with every alias expanded."""
+MAX_VALUES, MAX_CHARACTERS = 100_000, 10_000_000
+"""Both counted with every alias expanded."""
 
 _TAG = "tag:yaml.org,2002:"
 
@@ -30,12 +30,18 @@ for _name, _pattern in {
 }.items():
     _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
 
+
+def _text(value: str) -> str:
+    """Joins the halves in which JSON writes an emoji. No file name can hold a lone half, or a NUL."""
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
+
+
 _SCALARS: dict[str, Any] = {
     _TAG + "null": lambda text: None,
     _TAG + "bool": lambda text: text.lower() == "true",
     _TAG + "int": int,
     _TAG + "float": float,
-    _TAG + "str": str,
+    _TAG + "str": _text,
 }
 
 
@@ -46,11 +52,11 @@ class YamlText:
         self.name = name
         self.lines: dict[Location, int] = {}
         self.problems: list[Problem] = []
-        self._values = 0
+        self._values = self._characters = 0
         if len(text) > MAX_BYTES:
             raise SpecError(f"{name} is larger than {MAX_BYTES:,} bytes, so it is not a team spec.")
         try:
-            self._refuse_deep_nesting(text)
+            self._refuse_excess(text)
             root = yaml.compose(text, _Loader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -60,24 +66,34 @@ class YamlText:
             raise SpecError(f"{name}, line {line}: this is not valid YAML: {error.problem}{start}.") from None
         except yaml.YAMLError as error:
             raise SpecError(f"{name} is not UTF-8 text: {str(error).splitlines()[0]}.") from None
+        except SpecError:
+            raise
+        except (ValueError, OverflowError) as error:  # such as an escape that is no character
+            raise SpecError(f"{name} is not valid YAML: {error}.") from None
         self.value = None if root is None else self._convert(root, (), 0)
 
-    def _refuse_deep_nesting(self, text: str | bytes) -> None:
-        """Before composing, which recurses."""
-        depth = 0
+    def _refuse_excess(self, text: str | bytes) -> None:
+        """Before composing, which recurses and is slow."""
+        depth = nodes = 0
         for event in yaml.parse(text, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            self._check_depth(depth)
+            nodes += isinstance(event, yaml.NodeEvent)
+            self._check_limits(depth, nodes)
 
-    def _check_depth(self, depth: int) -> None:
+    def _count(self, node: yaml.Node, depth: int) -> None:
+        self._values += 1
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        self._check_limits(depth, self._values)
+
+    def _check_limits(self, depth: int, values: int) -> None:
+        if values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            limit = f"{MAX_VALUES:,} values" if values > MAX_VALUES else f"{MAX_CHARACTERS:,} characters"
+            raise SpecError(f"{self.name} has more than {limit} once its aliases are expanded.")
         if depth > MAX_DEPTH:
             raise SpecError(f"{self.name} is nested more than {MAX_DEPTH} levels deep.")
 
     def _convert(self, node: yaml.Node, location: Location, depth: int) -> Any:
-        self._values += 1
-        if self._values > MAX_VALUES:
-            raise SpecError(f"{self.name} has more than {MAX_VALUES:,} values once its aliases are expanded.")
-        self._check_depth(depth)
+        self._count(node, depth)
         self.lines.setdefault(location, node.start_mark.line + 1)
         if node.tag == _TAG + "map" and isinstance(node, yaml.MappingNode):
             return self._mapping(node, location, depth)
@@ -96,13 +112,14 @@ class YamlText:
             key, line = key_node.value, key_node.start_mark.line + 1
             if not isinstance(key, str):
                 raise SpecError(f"{self.name}, line {line}: a key should be a name, not a list or a mapping.")
+            self._count(key_node, depth)
             if key_node.tag == _TAG + "merge":
                 for base in value_node.value if isinstance(value_node, yaml.SequenceNode) else [value_node]:
                     if not isinstance(values := self._convert(base, location, depth + 1), dict):
                         raise SpecError(f"{self.name}, line {line}: only a mapping can be merged with <<.")
                     inherited = values | inherited
                 continue
-            here = (*location, key)
+            here = (*location, key := _text(key))
             if key in own:
                 self.problems.append(Problem(here, f"is given twice, here and on line {self.lines[here]}."))
             self.lines[here] = line

@@ -1,8 +1,9 @@
 """A tree of plain values and arrays, as a zip of one JSON file and ``.npy`` files. Never pickle."""
 
 import json
-import lzma
 import math
+import struct
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,13 +15,18 @@ from typing import Any
 import numpy as np
 
 from tmcore.arrays import Array, State
-from tmcore.errors import ModelFileError, PluginError
+from tmcore.errors import ModelFileError, PluginError, TmcoreError
 from tmcore.memory import require_memory
 from tmcore.storage.atomic import replacing
 
 FORMAT = 2
 MANIFEST = "model.json"
 MAX_MANIFEST_BYTES = 100_000_000
+MAX_DEPTH = 100
+_MAX_EMPTY_ROWS = 10_000_000
+_PARSED_BYTES = 40
+"""The memory that one byte of JSON can take, once it is Python objects."""
+_TOO_DEEP = f"its values are nested more than {MAX_DEPTH} levels deep"
 
 DAMAGE = (
     ArithmeticError,
@@ -29,8 +35,13 @@ DAMAGE = (
     LookupError,
     MemoryError,
     RuntimeError,
+    SyntaxError,
     TypeError,
     ValueError,
+    struct.error,
+    tokenize.TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
 )
 """What reading a damaged file, or building from its values, can raise."""
 
@@ -53,10 +64,8 @@ def write_archive(path: Path, contents: State, compress: bool = True) -> None:
 def read_archive(path: Path) -> State:
     with reading(path), zipfile.ZipFile(path) as archive:
         unread = {entry.filename: entry for entry in archive.infolist()}
-        manifest = _read_manifest(archive, unread[MANIFEST], path)
-        size = sum(entry.file_size for entry in unread.values())
-        require_memory(size, "Unpacking it", "Open it on a larger machine.")
-        contents: State = _restore(manifest, archive, unread)
+        _check_sizes(unread, path)
+        contents: State = _restore(_read_manifest(archive, unread[MANIFEST], path), archive, unread, 0)
         return contents
 
 
@@ -69,14 +78,28 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise ModelFileError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, *DAMAGE) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+    except MemoryError:
+        raise ModelFileError(f"{path} does not fit in memory, or it is damaged.") from None
+    except DAMAGE as error:
+        plain = {KeyError: f"it lacks {error}", RecursionError: _TOO_DEEP}
+        cause = plain.get(type(error), str(error).rstrip("."))
         raise ModelFileError(f"{path} is not a tmcore model, or it is damaged: {cause}.") from None
 
 
-def _read_manifest(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> Any:
-    if entry.file_size > MAX_MANIFEST_BYTES:
+def _check_sizes(entries: dict[str, zipfile.ZipInfo], path: Path) -> None:
+    if (text := entries[MANIFEST].file_size) > MAX_MANIFEST_BYTES:
         raise ValueError(f"{MANIFEST} is larger than {MAX_MANIFEST_BYTES:,} bytes")
+    # With other methods, zipfile unpacks past an entry's stated size.
+    if {entry.compress_type for entry in entries.values()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is packed with another method than deflate")
+    size = _PARSED_BYTES * text + sum(entry.file_size for entry in entries.values())
+    try:
+        require_memory(size, f"Unpacking {path}", "Open it on a larger machine.")
+    except TmcoreError as error:
+        raise ModelFileError(str(error)) from None
+
+
+def _read_manifest(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> Any:
     with archive.open(entry) as stream:
         manifest = json.loads(stream.read(entry.file_size))
     if manifest["format"] > FORMAT:
@@ -110,19 +133,32 @@ def _flatten(value: Any, arrays: dict[str, Array]) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def _restore(value: Any, archive: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo]) -> Any:
+def _restore(value: Any, archive: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo], depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
     if isinstance(value, list):
-        return [_restore(item, archive, unread) for item in value]
+        return [_restore(item, archive, unread, depth + 1) for item in value]
     if not isinstance(value, dict):
         return value
     if "$array" in value:
-        with archive.open(unread.pop(value["$array"])) as stream:
-            array = np.lib.format.read_array(stream, allow_pickle=False)
-            if stream.read(1):  # reaching the end also checks the checksum
-                raise ValueError(f"{value['$array']} is longer than its shape")
-            return array
+        return _read_array(archive, unread.pop(value["$array"]))
     if "$pairs" in value:
-        return dict(_restore(value["$pairs"], archive, unread))
+        return {_key(key): item for key, item in _restore(value["$pairs"], archive, unread, depth + 1)}
     if "$float" in value:
         return float(value["$float"])
-    return {key: _restore(item, archive, unread) for key, item in value.items()}
+    return {key: _restore(item, archive, unread, depth + 1) for key, item in value.items()}
+
+
+def _key(value: Any) -> Any:
+    """A key that was a tuple comes back from JSON as a list."""
+    return tuple(map(_key, value)) if isinstance(value, list) else value
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    with archive.open(entry) as stream:
+        array: Array = np.lib.format.read_array(stream, allow_pickle=False)
+        if stream.read(1):  # reaching the end also checks the checksum
+            raise ValueError(f"{entry.filename} is longer than its shape")
+    if not array.nbytes and math.prod(filter(None, array.shape)) > _MAX_EMPTY_ROWS:
+        raise ValueError(f"{entry.filename} has the shape {array.shape}, but no values")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
