@@ -38,12 +38,21 @@ def open_clip(row: Any, array_rate: int) -> Iterator[Clip]:
 
     try:
         with Path(row).open("rb") as file, soundfile.SoundFile(file.fileno(), closefd=False) as sound:
-            blocks = sound.blocks(_BLOCK_VALUES // sound.channels, always_2d=True)
-            yield _checked(str(row), sound.samplerate, sound.frames, blocks)
+            yield _checked(str(row), sound.samplerate, sound.frames, _blocks(sound, str(row)))
     except OSError as error:
         raise DataError(f"{row} cannot be read: {error.strerror}.") from None
     except soundfile.LibsndfileError as error:
         raise DataError(f"{row} cannot be read as sound: {error.error_string}") from None
+
+
+def _blocks(sound: Any, name: str) -> Iterator[Array]:
+    """Not ``sound.blocks``, which pads a file that ends early with whatever was in memory."""
+    size = _BLOCK_VALUES // sound.channels
+    if not len(block := sound.read(size, always_2d=True)):
+        raise DataError(f"{name} has no samples.")
+    while len(block):
+        yield block
+        block = sound.read(size, always_2d=True)
 
 
 def _samples(row: Any) -> Array:

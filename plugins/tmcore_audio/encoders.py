@@ -102,10 +102,12 @@ class SoundEncoder(Encoder[S]):
             case {
                 "top": float(top),
                 "frames": int(frames),
-                "from_files": bool(),
+                "from_files": bool(from_files),
                 "thresholds": np.ndarray() as thresholds,
             } if 100 < top < _ASSUMED_RATE and 2 <= frames <= 1024 and thresholds.shape == shape:
-                super().set_state(state)
+                if thresholds.dtype.kind != "f" or not np.isfinite(thresholds).all():
+                    raise ValueError("the thresholds of the sound encoder are not finite numbers")
+                self.top, self.frames, self.from_files, self.thresholds = top, frames, from_files, thresholds
             case _:
                 raise ValueError("the bands, frames or thresholds of the sound encoder are wrong")
 

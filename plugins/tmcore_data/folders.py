@@ -23,6 +23,7 @@ _CLIPS = frozenset({".aif", ".aiff", ".flac", ".mp3", ".ogg", ".wav"})
 _TEXTS = frozenset({".txt"})
 _SYSTEM_NAMES = ("__MACOSX", "@eaDir", "__pycache__", "Thumbs.db", "desktop.ini")
 _TRAIN, _TEST, _VALIDATION = ("train", "training"), ("test", "testing"), ("val", "valid", "validation")
+MAX_DEPTH = 32
 _GLANCE = 1000
 _NAMED_FAULTS = 10
 
@@ -43,6 +44,11 @@ class FolderReader(Reader):
         return own == max(kinds) > 0
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
+        if task == "multilabel":
+            raise DataError(
+                f"The subfolders of {path} give each example one label. For the task multilabel, "
+                "use an .npz file whose y has a column of 0 and 1 for each label."
+            )
         if target is not None or task != "classification":
             wrong = "--target" if target is not None else task
             raise DataError(f"The subfolders of {path} name the classes, so {wrong} does not apply.")
@@ -152,9 +158,16 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _files(root: Path) -> Iterator[Path]:
-    """The visible files at any depth, in order. Links are followed, except back up to a folder above."""
+    """The visible files at any depth, in order. Links are followed, but never up or to one folder twice."""
+    passed = {parent.resolve() for parent in root.absolute().parents}
     for name, folders, files in os.walk(root, onerror=_refuse, followlinks=True):
         folder = Path(name)
-        above = {folder.resolve(), *(parent.resolve() for parent in folder.absolute().parents)}
-        folders[:] = [inner for inner in _visible(folders) if (folder / inner).resolve() not in above]
-        yield from (folder / file for file in _visible(files))
+        if len(folder.parts) - len(root.parts) > MAX_DEPTH:
+            raise DataError(f"{root} has folders nested more than {MAX_DEPTH} levels deep.")
+        if (real := folder.resolve()) in passed and folder != root:
+            folders.clear()
+            continue
+        passed.add(real)
+        folders[:] = _visible(folders)
+        # Opening a named pipe would wait for ever.
+        yield from (folder / file for file in _visible(files) if not (folder / file).is_fifo())

@@ -36,7 +36,11 @@ def read_cifar(files: list[Path], label_bytes: int, classes: int) -> tuple[Array
             count, rest = divmod(file.stat().st_size, record)
             if rest or not count:
                 raise ValueError(f"it does not hold whole records of {record:,} bytes")
+            require_memory(len(files) * count * record, "it", "It must be another file")
         counts.append(count)
+    if min(counts) < max(counts):
+        with _reading(files[counts.index(min(counts))]):
+            raise ValueError(f"it has {min(counts):,} records, but another batch has {max(counts):,}")
     images, labels = np.empty((sum(counts), 32, 32, 3), np.uint8), np.empty(sum(counts), np.int64)
     start = 0
     for file in files:
@@ -49,10 +53,13 @@ def read_cifar(files: list[Path], label_bytes: int, classes: int) -> tuple[Array
     return images, labels
 
 
-def read_names(file: Path) -> list[str]:
+def read_names(file: Path, classes: int) -> list[str]:
     """The class names, one a line; none if the file is absent, since the data can do without."""
     with _reading(file):
-        return file.read_text("utf-8").split() if file.exists() else []
+        names = file.read_text("utf-8").split() if file.exists() else []
+        if len(names) not in (0, classes):
+            raise ValueError(f"it has {len(names):,} names for {classes} classes")
+    return names
 
 
 def read_idx_pair(folder: Path, part: str, classes: int) -> tuple[Array, Array]:
@@ -68,7 +75,7 @@ def read_idx_pair(folder: Path, part: str, classes: int) -> tuple[Array, Array]:
 def _read_idx(file: Path, dimensions: int) -> Array:
     with gzip.open(file) as stream:
         magic, *shape = struct.unpack(f">{1 + dimensions}I", stream.read(4 + 4 * dimensions))
-        if magic != 0x800 + dimensions:
+        if magic != 0x800 + dimensions or 0 in shape:
             raise ValueError("it does not start as an IDX file of bytes does")
         require_memory(size := math.prod(shape), "it", "Its header must be wrong")
         values = np.frombuffer(stream.read(size + 1), np.uint8)

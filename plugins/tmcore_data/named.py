@@ -64,7 +64,7 @@ def cifar100() -> Dataset:
     """CIFAR-100: 50,000 + 10,000 colour images of 32×32 pixels, in 100 classes."""
     folder = locate(CIFAR100)
     train, test = (read_cifar([folder / name], 2, 100) for name in ("train.bin", "test.bin"))
-    return Dataset(*train, *test, class_names=_numbered(read_names(folder / "fine_label_names.txt")))
+    return Dataset(*train, *test, class_names=_numbered(read_names(folder / "fine_label_names.txt", 100)))
 
 
 def fashion_mnist() -> Dataset:
@@ -77,7 +77,9 @@ def fashion_mnist() -> Dataset:
 def fsdd() -> Dataset:
     """The Free Spoken Digit Dataset: 2,700 + 300 recordings of ten digits by six speakers."""
     folder = locate(FSDD)
-    names = [re.fullmatch(r"(\d)_.+_(\d+)\.wav", name) for name in sorted(f.name for f in folder.iterdir())]
+    names = [
+        re.fullmatch(r"([0-9])_.+_([0-9]+)\.wav", name) for name in sorted(f.name for f in folder.iterdir())
+    ]
     found = [name for name in names if name]
     x = np.array([folder / name[0] for name in found], object)
     y = np.array([int(name[1]) for name in found])

@@ -1,17 +1,16 @@
 """Read arrays that NumPy saved."""
 
-import tokenize
+import sys
 import zipfile
-import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from tmcore import Array, DataError, Dataset, Reader, Task, TmcoreError, require_memory
 
 _LAYOUTS = (("x_train", "y_train", "x_test", "y_test"), ("x", "y", "x_test", "y_test"))
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
 
 
 class NumpyReader(Reader):
@@ -42,7 +41,7 @@ class NumpyReader(Reader):
                 raise DataError(
                     f"{path}: {names[at]} has {len(x):,} rows, but {names[at + 1]} has {len(y):,}."
                 )
-            parts[at + 1] = y[:, 0] if y.shape[1:] == (1,) else y
+            parts[at + 1] = y[:, 0] if y.shape[1:] == (1,) and task != "multilabel" else y
         x, y, *test = parts
         if test and test[0].shape[1:] != x.shape[1:]:
             raise DataError(f"{path}: {names[0]} has shape {x.shape}, but x_test has {test[0].shape}.")
@@ -68,23 +67,23 @@ def _load(path: Path, choose: Callable[[list[str]], Sequence[str]]) -> dict[str,
             (name,) = choose(["one array"])
             require_memory(path.stat().st_size, str(path), "Split it.")
             with path.open("rb") as stream:
-                arrays = {name: np.lib.format.read_array(stream, allow_pickle=False)}
+                arrays = {name: _read_array(stream)}
         else:
             with zipfile.ZipFile(path) as archive:
                 entries = {entry.filename.removesuffix(".npy").lower(): entry for entry in archive.infolist()}
                 if len(entries) < len(archive.infolist()):
                     raise DataError(f"{path} has arrays whose names differ only in case. Rename one.")
                 names = choose(list(entries))
+                # With other methods, zipfile unpacks past an entry's stated size.
+                if {entries[n].compress_type for n in names} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                    raise ValueError("it is packed with another method than deflate.")
                 require_memory(sum(entries[name].file_size for name in names), str(path), "Split it.")
-                arrays = {
-                    name: np.lib.format.read_array(archive.open(entries[name]), allow_pickle=False)
-                    for name in names
-                }
+                arrays = {name: _read_array(archive.open(entries[name])) for name in names}
     except TmcoreError:
         raise
     except MemoryError:
         raise DataError(f"{path} states a size that does not fit in memory.") from None
-    except _DAMAGE as error:
+    except Exception as error:  # a header is parsed as Python, and can fail in any of its ways
         if "allow_pickle" in str(error):
             raise DataError(
                 f"{path} holds Python objects, which are unsafe to load. Save numbers or strings."
@@ -93,4 +92,16 @@ def _load(path: Path, choose: Callable[[list[str]], Sequence[str]]) -> dict[str,
     for name, array in arrays.items():
         if not array.ndim or not array.nbytes:
             raise DataError(f"{path}: {name} has shape {array.shape}, so it holds no examples.")
-    return {name: array.astype(str) if array.dtype.kind == "S" else array for name, array in arrays.items()}
+    return arrays
+
+
+def _read_array(stream: IO[bytes]) -> Array:
+    array: Array = np.lib.format.read_array(stream, allow_pickle=False)
+    if stream.read(1):  # reaching the end also checks a zip's checksum
+        raise ValueError("an array is followed by more than its shape holds.")
+    if array.dtype.kind == "S" and array.nbytes:
+        return np.asarray(np.strings.decode(array, "utf-8"))
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    if array.dtype.kind == "U" and array.nbytes and array.ravel("K").view(np.uint32).max() > sys.maxunicode:
+        raise ValueError("its text is not Unicode.")
+    return array

@@ -1,10 +1,12 @@
 """Find a data set's folder, and download it if it is absent."""
 
 import hashlib
+import itertools
 import logging
 import os
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,8 @@ import platformdirs
 from tmcore import DataError
 
 _log = logging.getLogger("tmcore")
+MAX_UNPACKED_BYTES = 2_000_000_000
+_PATIENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def locate(source: Source) -> Path:
                 folder.parent.mkdir(exist_ok=True)
                 if not folder.is_dir():  # another run may have been quicker
                     fetched.rename(folder)
-        except (OSError, ValueError, EOFError, tarfile.TarError) as error:
+        except (OSError, ValueError, EOFError, tarfile.TarError, zlib.error) as error:
             raise DataError(
                 f"{folder} is absent, and the download from {source.url} failed: {error}\n"
                 f"Set TMCORE_DATA to a folder that holds {source.folder}/, or try again."
@@ -62,12 +66,16 @@ def _download(source: Source, scratch: Path) -> Path:
     import pooch
 
     pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=_PATIENCE_SECONDS)
     for name, checksum in source.files.items():
         _log.info("Downloading %s%s", source.url, name)
-        file = pooch.retrieve(source.url + name, checksum, name, scratch)
+        file = pooch.retrieve(source.url + name, checksum, name, scratch, downloader=downloader)
     if not source.inside:
         return scratch
     with tarfile.open(file) as archive:
+        # An archive with no fixed checksum is unpacked before it can be checked.
+        if any(size > MAX_UNPACKED_BYTES for size in itertools.accumulate(part.size for part in archive)):
+            raise ValueError(f"the archive unpacks to more than {MAX_UNPACKED_BYTES:,} bytes.")
         archive.extractall(scratch, filter="data")
     folder = next(scratch.glob(source.inside), None)
     if folder is None or (source.contents and folder_digest(folder) != source.contents):

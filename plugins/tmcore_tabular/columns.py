@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from tmcore import Array, Bits, Feature, Floats
 from tmcore_tabular.cells import Cells
-from tmcore_tabular.dates import Order, learn_order, looks_like_date, read_dates
+from tmcore_tabular.dates import Order, learn_order, looks_like_date, mixes_dates_and_serials, read_dates
 from tmcore_tabular.numerals import Mark, NumberFormat, Readings, unit_of
 
 MAX_CATEGORIES = 100
@@ -114,12 +114,13 @@ def learn_column(cells: Cells, table_marks: set[Mark]) -> Column:
     if cells.series.dtype != "category":
         unit = unit_of(cells)
         readings = Readings(cells, unit)
-        if _holds_numbers(readings):
+        dated = not (readings.found == present).all() and mixes_dates_and_serials(cells)
+        if not dated and _holds_numbers(readings):
             words = present & ~readings.found
             categories = cells.commonest(MAX_CATEGORIES, words) if words.any() else {}
             form = NumberFormat.learn(readings, table_marks)
             return NumberColumn(name=name, has_gaps=has_gaps, categories=categories, format=form, unit=unit)
-        if _mostly(looks_like_date(cells), present):
+        if dated or _mostly(looks_like_date(cells), present):
             order = learn_order(cells)
             moments = read_dates(cells, order).dropna()
             has_times = bool((moments != moments.normalize()).any())

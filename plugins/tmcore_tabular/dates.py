@@ -19,11 +19,27 @@ _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?" + _TIME
 _NAMED_MONTH = rf"^(\d\d?[ -]{_MONTH}[ -]{_YEAR}|{_MONTH} \d\d?,? \d{{4}})" + _TIME
 _DOTTED = r"^\d\d?\.\d\d?\.\d{4}" + _TIME
 _SLASHED = rf"^\d\d?[-/]\d\d?[-/]{_YEAR}" + _TIME
+_SERIAL = r"^[1-7]\d{4}([.,]\d+)?$"
+"""A spreadsheet's count of days, from 1927 to 2119, which shows when a cell loses its format."""
+_SERIAL_OF_1970 = 25_569
 _ADVICE = "Write dates like 2024-01-31."
 
 
 def looks_like_date(cells: Cells) -> Bits:
     return cells.matching("|".join([_YEAR_FIRST, _NAMED_MONTH, _DOTTED, _SLASHED]))
+
+
+def mixes_dates_and_serials(cells: Cells) -> bool:
+    dates = looks_like_date(cells)
+    return bool(dates.any() and ((dates | cells.matching(_SERIAL)) == cells.present).all())
+
+
+def _with_serials(moments: pd.DatetimeIndex, cells: Cells) -> pd.DatetimeIndex:
+    if not (serial := cells.matching(_SERIAL)).any():
+        return moments
+    days = np.asarray(pc.replace_substring(pc.if_else(serial, cells.keys, "0"), ",", ".").cast("float64"))
+    seconds = np.round((days - _SERIAL_OF_1970) * 86_400).astype(np.int64)
+    return pd.DatetimeIndex(np.where(serial, seconds.astype("datetime64[s]"), moments.to_numpy()))
 
 
 def _first_two_numbers(cells: Cells) -> tuple[Array, Array]:
@@ -59,5 +75,6 @@ def read_dates(cells: Cells, order: Order | None) -> pd.DatetimeIndex:
     swapped, in_order = (pc.replace_substring_regex(text, year_last, to) for to in (r"\3-\2-\1", r"\3-\1-\2"))
     text = pc.if_else(day_first, swapped, in_order)
     moments = pd.DatetimeIndex(pd.to_datetime(text.to_pandas(), format="mixed", utc=True, errors="coerce"))
+    moments = _with_serials(moments.tz_localize(None), cells)
     cells.refuse(cells.present & moments.isna(), f"is not a date, as the training cells are. {_ADVICE}")
-    return moments.tz_localize(None)
+    return moments

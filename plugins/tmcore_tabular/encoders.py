@@ -69,6 +69,8 @@ class Table(ColumnEncoder[TableSettings]):
         self.thresholds = TypeAdapter(list[list[FiniteFloat]]).validate_python(state.get("thresholds"))
         if len(self.thresholds) != len(self._schema.quantities()):
             raise ValueError("the thresholds do not fit the columns")
+        if not self.features():
+            raise ValueError("there are no thresholds")
 
 
 class TableNumbers(ColumnEncoder[ColumnSettings]):

@@ -4,10 +4,9 @@ import csv
 import logging
 import re
 import zipfile
-import zlib
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -17,18 +16,53 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tmcore import DataError, TmcoreError, require_memory
-from tmcore_tabular.layout import HEAD_ROWS, Row, frame_of
+from tmcore_tabular.layout import HEAD_ROWS, Row, check_width, frame_of
 
 _log = logging.getLogger("tmcore")
-MAX_CELL_CHARACTERS = 10_000_000
+MAX_LINE_CHARACTERS = 10_000_000
+MAX_SHEET_ROWS, MAX_SHEET_CELLS = 1_048_576, 100_000_000
 _HEAD_CHARACTERS = 1_000_000
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    read = {".xlsx": _excel, ".xlsm": _excel, ".parquet": _parquet}.get(path.suffix.lower(), _delimited)
-    frame = read(path)
+def read_table(path: Path, target: str | None = None) -> pd.DataFrame:
+    """``target`` is a column's name, which helps to tell the header from a title."""
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        with _opening(path, "Parquet"):
+            frame = _parquet(path)
+    elif suffix in (".xlsx", ".xlsm"):
+        with _opening(path, "an Excel workbook"):
+            frame = _excel(path, target)
+    else:
+        frame = _delimited(path, target)
     frame.attrs["source"] = str(path)
     return frame
+
+
+@contextmanager
+def _opening(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (TmcoreError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl and pyarrow meet damage with errors of any class
+        raise DataError(f"{path} cannot be read as {kind}: {error}") from None
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    file.seek(0)
+    while line := file.readline(MAX_LINE_CHARACTERS + 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise DataError(f"{file.name} has a line of more than {MAX_LINE_CHARACTERS:,} characters.")
+        yield line
+
+
+def _head(file: TextIO) -> Iterator[str]:
+    size = 0
+    for line in islice(_lines(file), HEAD_ROWS):
+        yield line
+        if (size := size + len(line)) > _HEAD_CHARACTERS:
+            break
 
 
 def _separator(lines: list[str]) -> str:
@@ -44,15 +78,14 @@ def _separator(lines: list[str]) -> str:
     return "," if one_column else best
 
 
-def _delimited(path: Path) -> pd.DataFrame:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+def _delimited(path: Path, target: str | None) -> pd.DataFrame:
+    require_memory(2 * path.stat().st_size, str(path), "Split it.")
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            separator = _separator(file.readlines(_HEAD_CHARACTERS)[:HEAD_ROWS])
-            file.seek(0)
+            separator = _separator(list(_head(file)))
             quoted = separator != "\t" or _is_quoted(file)
-            file.seek(0)
-            frame = frame_of(_rows(file, separator, quoted, path), path, ragged=False)
+            frame = frame_of(_rows(file, separator, quoted, path), path, target, ragged=False)
     except UnicodeDecodeError:
         raise DataError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except csv.Error as error:
@@ -64,7 +97,7 @@ def _delimited(path: Path) -> pd.DataFrame:
 def _is_quoted(file: TextIO) -> bool:
     """Spreadsheets quote the cells of a TSV file. Most programs do not, and may start one with a quote."""
     try:
-        deque(csv.reader(file, delimiter="\t", strict=True), maxlen=0)
+        deque(csv.reader(_lines(file), delimiter="\t", strict=True), maxlen=0)
     except csv.Error:
         return False
     return True
@@ -72,7 +105,7 @@ def _is_quoted(file: TextIO) -> bool:
 
 def _rows(file: TextIO, separator: str, quoted: bool, path: Path) -> Iterator[Row]:
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    rows = csv.reader(file, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    rows = csv.reader(_lines(file), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, cells in enumerate(rows, 1):
@@ -81,33 +114,36 @@ def _rows(file: TextIO, separator: str, quoted: bool, path: Path) -> Iterator[Ro
         raise DataError(f"{path}, row {number + 1}: {error}. Check its quotation marks.") from None
 
 
-def _excel(path: Path) -> pd.DataFrame:
+def _excel(path: Path, target: str | None) -> pd.DataFrame:
     import openpyxl  # slow to import
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            require_memory(
-                2 * sum(part.file_size for part in archive.infolist()), str(path), "Save it as CSV."
-            )
-        with (
-            closing(openpyxl.load_workbook(path, read_only=True)) as book,
-            closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as results,
-        ):
-            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            # A cover, notes or a list of the columns is shorter than the data.
-            sheet = max(sheets, key=lambda sheet: sum(1 for _ in islice(_filled_rows(sheet), HEAD_ROWS)))
-            if len(sheets) > 1:
-                _log.info("%s: reading the sheet '%s'.", path, sheet.title)
-            return frame_of(_sheet_rows(sheet, results[sheet.title], path), path, ragged=True)
-    except TmcoreError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, OSError) as error:
-        raise DataError(f"{path} cannot be read as an Excel workbook: {error}") from None
+    with zipfile.ZipFile(path) as archive:
+        for part in (parts := archive.infolist()):
+            archive.open(part).close()  # checks its name: with the styles lost, dates would pass for numbers
+    # With other methods, zipfile unpacks past a part's stated size.
+    if {part.compress_type for part in parts} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is packed with another method than deflate.")
+    require_memory(2 * sum(part.file_size for part in parts), str(path), "Save it as CSV.")
+    with (
+        closing(openpyxl.load_workbook(path, read_only=True)) as book,
+        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as results,
+    ):
+        if not (sheets := [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]):
+            raise ValueError("it has no visible sheet.")
+        # A cover, notes or a list of the columns is shorter than the data.
+        sheet = max(sheets, key=lambda sheet: sum(1 for _ in islice(_filled_rows(sheet), HEAD_ROWS)))
+        if len(sheets) > 1:
+            _log.info("%s: reading the sheet '%s'.", path, sheet.title)
+        return frame_of(_sheet_rows(sheet, results[sheet.title], path), path, target, ragged=True)
 
 
 def _numbered_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    return enumerate(sheet.iter_rows(), 1)
+    count = 0
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        if number > MAX_SHEET_ROWS or (count := count + len(cells)) > MAX_SHEET_CELLS:
+            raise ValueError(f"a sheet spans more than {MAX_SHEET_ROWS:,} rows or {MAX_SHEET_CELLS:,} cells.")
+        yield number, cells
 
 
 def _filled_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
@@ -143,15 +179,18 @@ def _is_cell(kind: Any) -> bool:
 
 
 def _parquet(path: Path) -> pd.DataFrame:
-    try:
-        fields = pq.read_schema(path)
-        if others := [field.name for field in fields if not _is_cell(field.type)]:
-            _log.info("%s: left out, as they hold lists, records or bytes: %s.", path, ", ".join(others))
-        frame = pd.read_parquet(
-            path, columns=[n for n in fields.names if n not in others] if others else None
-        )
-    except (pa.ArrowException, OSError) as error:
-        raise DataError(f"{path} cannot be read as Parquet: {error}") from None
+    fields, contents = pq.read_schema(path), pq.read_metadata(path)
+    check_width(len(fields), path)
+    packed = sum(contents.row_group(group).total_byte_size for group in range(contents.num_row_groups))
+    require_memory(packed + 8 * contents.num_rows * len(fields), str(path), "Split it.")
+    if others := [field.name for field in fields if not _is_cell(field.type)]:
+        _log.info("%s: left out, as they hold lists, records or bytes: %s.", path, ", ".join(others))
+    frame = pd.read_parquet(
+        path,
+        columns=[n for n in fields.names if n not in others] if others else None,
+        page_checksum_verification=True,
+    )
+    pa.Table.from_pandas(frame).validate(full=True)  # reading does not check that text is UTF-8
     if frame.empty:
         raise DataError(f"{path} has no rows.")
     frame = frame.reset_index(drop=not all(frame.index.names), allow_duplicates=True)

@@ -10,13 +10,16 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from tmcore import DataError
+from tmcore import DataError, require_memory
+from tmcore_tabular.cells import EMPTY
+from tmcore_tabular.headers import name_key
 
 Row = tuple[int, list[str]]
 """A row's number in its file, and its cells."""
 
 _log = logging.getLogger("tmcore")
 HEAD_ROWS = 200
+MAX_COLUMNS = 100_000
 _CHUNK_CELLS = 200_000
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
@@ -34,8 +37,37 @@ def _has_number(cells: Sequence[str]) -> bool:
     return any(re.fullmatch(r"\s*-?\d[\d.,]*\s*", cell) for cell in cells)
 
 
-def _header_position(head: list[Row]) -> int:
-    """The first row that spans the table and is mostly filled, which a title or a note is not."""
+def _names_columns(rows: list[Row]) -> bool:
+    """Whether the first row is of distinct words, with nothing but numbers below one of them."""
+    names, *body = (cells for _, cells in rows)
+    words = [name.strip().lower() for name in names if name.strip()]
+    if _has_number(names) or len(set(words) - set(EMPTY)) < len(words):
+        return False
+    columns = zip(names, itertools.zip_longest(*body, fillvalue=""), strict=False)
+    below = [(name, [c for c in column if c.strip().lower() not in EMPTY]) for name, column in columns]
+    below = [(name, column) for name, column in below if column]
+    if any(not name.strip() or name in column for name, column in below):
+        return False
+    return any(all(_has_number([cell]) for cell in column) for _, column in below)
+
+
+def _is_wide_title(rows: list[Row], target: str | None) -> bool:
+    """Whether the first row is a title, although it fills every column.
+
+    A row of units also stands between a header and numbers, so this takes a second sign: an empty row below
+    the title, one merged cell, or the target's name in the next row.
+    """
+    if len(rows) < 3:
+        return False
+    (number, title), (next_number, names), (first_number, _) = rows[:3]
+    in_title, in_names = (target and name_key(target) in map(name_key, row) for row in (title, names))
+    apart = next_number - number > first_number - next_number
+    merged = _filled(title) > 1 == len({cell for cell in title if cell.strip()})
+    return not in_title and bool(apart or merged or in_names) and _names_columns(rows[1:])
+
+
+def _header_position(head: list[Row], target: str | None) -> int:
+    """The first row that spans the table and is mostly filled, which a title or a note seldom is."""
     extents = Counter(_extent(cells) for _, cells in head)
     width = max(extents, key=lambda extent: (extents[extent] * extent, extent))
     margin = min(next(i for i, cell in enumerate(cells) if cell.strip()) for _, cells in head)
@@ -43,6 +75,8 @@ def _header_position(head: list[Row]) -> int:
     for position, (_, cells) in enumerate(head):
         unnamed_index = _filled(cells) == 1 and width - margin == 2
         if _extent(cells) >= width and (2 * _filled(cells) > width - margin or unnamed_index):
+            if _is_wide_title(head[position:], target):
+                return position + 1
             # Numbers right under names are data, even if the last columns have no name.
             is_data = _has_number(cells) and not _has_number(above) and 2 * _filled(above) >= width - margin
             return position - is_data
@@ -86,21 +120,35 @@ def _records(rows: Iterable[Row], header: list[str], path: Path, ragged: bool) -
         _log.info("%s: left out the cells to the right of the header's last.", path)
 
 
-def frame_of(rows: Iterable[Row], path: Path, ragged: bool) -> pd.DataFrame:
+def check_width(columns: int, path: Path) -> None:
+    if columns > MAX_COLUMNS:
+        raise DataError(f"{path} has {columns:,} columns. The limit is {MAX_COLUMNS:,}.")
+
+
+def _within_limits(rows: Iterable[Row], path: Path) -> Iterator[Row]:
+    for row in rows:
+        check_width(len(row[1]), path)
+        yield row
+
+
+def frame_of(rows: Iterable[Row], path: Path, target: str | None, ragged: bool) -> pd.DataFrame:
     """A frame of the cells as text, indexed by row number. ``ragged`` rows, a sheet's, have any length."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
+    filled = (row for row in _within_limits(rows, path) if any(map(str.strip, row[1])))
     if not (head := list(itertools.islice(filled, HEAD_ROWS))):
         raise DataError(f"{path} is empty.")
-    start = _header_position(head)
+    start = _header_position(head, target)
     if start:
         _log.info("%s: the header is in row %d.", path, head[start][0])
     header = head[start][1]
     body = itertools.chain(head[start + 1 :], filled)
     records = _records(_without_notes(body, path) if _filled(header) > 1 else body, header, path, ragged)
     names = [name.strip() or f"Unnamed: {position}" for position, name in enumerate(header)]
-    chunks = []
+    chunks, size = [], 0
     while chunk := list(itertools.islice(records, _CHUNK_CELLS // len(header) + 1)):
         numbers, cells = zip(*chunk, strict=True)
+        # A workbook stores a repeated text once, so its own size says little.
+        size += sum(map(len, itertools.chain.from_iterable(cells))) + 8 * len(cells) * len(header)
+        require_memory(2 * size, f"{path}, up to row {numbers[-1]:,},", "Split it.")
         columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
         chunks.append(pa.table([pa.array(numbers), *columns], [str(i) for i in range(len(header) + 1)]))
     if not chunks:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
+from pydantic import BaseModel, FiniteFloat
 
 from tmcore import Bits, Floats
 from tmcore_tabular.cells import Cells
@@ -117,8 +117,8 @@ class NumberFormat(BaseModel):
     marks: list[Mark]
     """Those that the training cells held, in either role."""
     whole: bool
-    smallest: float
-    largest: float
+    smallest: FiniteFloat
+    largest: FiniteFloat
     """Both without their signs."""
 
     @classmethod

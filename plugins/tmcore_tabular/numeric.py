@@ -1,10 +1,11 @@
 """Encoders for input that is all numbers."""
 
+import math
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BaseModel, Field, PositiveInt
 
 from tmcore import Array, Bits, DataError, Encoder, Feature, Rows, Settings, State
 from tmcore_tabular.cells import Cells
@@ -13,6 +14,12 @@ from tmcore_tabular.numerals import NumberFormat, Readings, decimal_marks_of
 from tmcore_tabular.thresholds import quantile_cuts
 
 S = TypeVar("S", bound=Settings)
+
+
+class _SavedInput(BaseModel):
+    shape: list[PositiveInt] = Field(max_length=32)
+    columns: list[str] | None
+    formats: dict[str, NumberFormat]
 
 
 class NumericEncoder(Encoder[S]):
@@ -53,6 +60,12 @@ class NumericEncoder(Encoder[S]):
     def names(self) -> list[str]:
         return self.columns or [f"x{index}" for index in range(int(np.prod(self.shape)))]
 
+    def set_state(self, state: State) -> None:
+        saved = _SavedInput.model_validate(state)
+        if math.prod(saved.shape) >= 2**31 or (saved.columns and saved.shape != [len(saved.columns)]):
+            raise ValueError("the shape does not fit the columns")
+        vars(self).update(saved.model_dump())
+
 
 class Flatten(NumericEncoder[Settings]):
     """Pass numbers or bits on unchanged, one row for each example."""
@@ -91,8 +104,15 @@ class Thermometer(NumericEncoder[ThermometerSettings]):
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
-        if self.sources.shape != self.thresholds.shape or self.sources.max() >= np.prod(self.shape):
+        sources, thresholds = np.asarray(state.get("sources")), np.asarray(state.get("thresholds"))
+        if not (
+            (sources.dtype.kind, thresholds.dtype.kind) == ("i", "f")
+            and sources.shape == thresholds.shape == (sources.size,)
+            and 0 <= sources.min() <= sources.max() < math.prod(self.shape)
+            and np.isfinite(thresholds).all()
+        ):
             raise ValueError("the thresholds do not fit the features")
+        self.sources, self.thresholds = sources, thresholds
 
 
 def _readings(cells: Cells) -> Readings:

@@ -22,7 +22,12 @@ class TableReader(Reader):
         return path.is_file() and suffix in (".csv", ".xlsx", ".xlsm", ".parquet")
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
-        frame = read_table(path)
+        if task == "multilabel":
+            raise DataError(
+                f"A column of {path} gives each row one label. For the task multilabel, use an .npz file whose y "
+                "has a column of 0 and 1 for each label, or give Team.fit a data frame and such an array."
+            )
+        frame = read_table(path, target)
         names = [str(name)[:60] for name in frame.columns[:200]]
         if target is None:
             raise DataError(f"Name the column of {path} to predict, with --target: {', '.join(names)}.")

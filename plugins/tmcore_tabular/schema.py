@@ -3,10 +3,11 @@
 import logging
 import re
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from tmcore import Array, Bits, DataError, Feature, Floats, Rows
 from tmcore_tabular.cells import Cells, source_of
@@ -28,6 +29,12 @@ class Schema(BaseModel):
     named: bool
     """False if the training data was a plain array."""
     columns: list[Column]
+
+    @model_validator(mode="after")
+    def _gives_something(self) -> Self:
+        if not (self.quantities() or self.flags()) or {c.name for c in self.columns} - set(self.header):
+            raise ValueError("the columns do not fit the header")
+        return self
 
     @classmethod
     def learn(cls, x: Rows, keep: list[str]) -> tuple["Schema", list[Sample]]:

@@ -9,6 +9,7 @@ from tmcore import Array, DataError, Floats
 from tmcore_tabular.cells import EMPTY, Cells
 from tmcore_tabular.numerals import NumberFormat, Readings, decimal_marks_of, unit_of
 
+MAX_LABEL_CHARACTERS = 1000
 _FEW_CLASSES = 20
 
 
@@ -31,6 +32,8 @@ def numbers_of(cells: Cells, frame: pd.DataFrame) -> Floats:
 def labels_of(cells: Cells, frame: pd.DataFrame) -> Array:
     """Whole numbers as integers; other labels as text, each in its usual letter case."""
     keys, rows = cells.distinct()
+    too_long = np.array([len(key) > MAX_LABEL_CHARACTERS for key in keys])
+    cells.refuse(too_long[rows], f"is no label: it has more than {MAX_LABEL_CHARACTERS:,} characters.")
     readings = Readings(cells)
     if readings.found.all() and not cells.matching(r"^0\d|[\p{Sc}%]").any():
         values = readings.values("," if readings.unclear.any() and decimal_marks_of(frame) == {","} else ".")

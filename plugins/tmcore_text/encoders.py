@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field, TypeAdapter
@@ -33,6 +33,10 @@ class GramEncoder(Encoder[S]):
     def subject(self) -> str:
         return " + ".join(self.columns) or "text"
 
+    def follow(self, earlier: Encoder[Any]) -> None:
+        # Not by ``reads``, which also says that a string is the name of a file.
+        raise ValueError("it reads text, so it must come first.")
+
     def fit(self, x: Rows, y: Array) -> None:
         columns = text_columns(x)
         self.vocabulary = choose_grams(texts_of(x, columns), y, self.grams, self.settings.features)
@@ -53,6 +57,8 @@ class GramEncoder(Encoder[S]):
         self.columns, self.vocabulary = (
             strings.validate_python(state.get(k)) for k in ("columns", "vocabulary")
         )
+        if not 0 < len(set(self.vocabulary)) == len(self.vocabulary) <= self.settings.features:
+            raise ValueError("the vocabulary is empty, too long or repeats itself")
 
 
 class WordSettings(GramSettings):

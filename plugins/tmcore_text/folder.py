@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from tmcore import Array, DataError, Dataset, Reader, Rows, Task, build
-from tmcore_text.lines import labels_of, read_text
+from tmcore_text.lines import labels_of, read_text, refuse_multilabel
+
+MAX_DEPTH = 32
+_TRAIN, _TEST = ("train", "training"), ("test", "testing", "val", "valid", "validation")
 
 
 def _is_visible(path: Path, root: Path) -> bool:
@@ -15,7 +18,11 @@ def _is_visible(path: Path, root: Path) -> bool:
 
 
 def _text_files(folder: Path) -> Iterator[Path]:
-    return (path for path in folder.rglob("*.[tT][xX][tT]") if _is_visible(path, folder) and path.is_file())
+    for path in folder.rglob("*"):
+        if len(path.parts) - len(folder.parts) > MAX_DEPTH + 1:
+            raise DataError(f"{folder} has folders nested more than {MAX_DEPTH} levels deep.")
+        if path.suffix.lower() == ".txt" and _is_visible(path, folder) and path.is_file():
+            yield path
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -40,15 +47,17 @@ class FolderReader(Reader):
         return not any(build("readers", other).accepts(path) for other in ("pictures", "sound-clips"))
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
+        refuse_multilabel(path, task)
         if target is not None or task != "classification":
             raise DataError(
                 f"{path} has a subfolder for each class, so it has no column or number to predict."
             )
         parts = {folder.name.lower(): folder for folder in _subfolders(path) if _subfolders(folder)}
-        if not {"train", "test"} <= set(parts):
+        train, test = (next((parts[n] for n in names if n in parts), None) for names in (_TRAIN, _TEST))
+        if not (train and test):
             return Dataset(*_labelled(path))
-        logging.getLogger("tmcore").info("Training on %s, and testing on %s.", parts["train"], parts["test"])
-        return Dataset(*_labelled(parts["train"]), *_labelled(parts["test"]))
+        logging.getLogger("tmcore").info("Training on %s, and testing on %s.", train, test)
+        return Dataset(*_labelled(train), *_labelled(test))
 
     def read_inputs(self, path: Path) -> tuple[Rows, Sequence[str]]:
         files = sorted(_all_text_files(path))

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tmcore import Array, DataError, Dataset, Reader, Rows, Task, build
+from tmcore import Array, DataError, Dataset, Reader, Rows, Task, build, require_memory
 
+MAX_LABEL_CHARACTERS = 1000
 _HEAD_CHARACTERS = 200_000
 _FEW_LINES = 5
 _COLUMN_NAME = r"[\w.-]{0,29}\w( [\w()-]{1,30})?"
@@ -19,7 +20,16 @@ _LABEL_COLUMNS = ("label", "class", "category", "target")
 _log = logging.getLogger("tmcore")
 
 
+def refuse_multilabel(path: Path, task: Task) -> None:
+    if task == "multilabel":
+        raise DataError(
+            f"{path} gives each text one label. For the task multilabel, use an .npz file whose x holds "
+            "the texts, and whose y has a column of 0 and 1 for each label."
+        )
+
+
 def read_text(path: Path) -> str:
+    require_memory(3 * path.stat().st_size, str(path), "Split it.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -72,6 +82,8 @@ def _labelled(lines: dict[int, str], path: Path) -> dict[int, tuple[str, str]]:
 def labels_of(written: Sequence[str]) -> Array:
     """Whole numbers as integers; other labels as text, each in its usual letter case."""
     names = [unicodedata.normalize("NFKC", label).strip() for label in written]
+    if len(longest := max(names, key=len)) > MAX_LABEL_CHARACTERS:
+        raise DataError(f"The label '{longest[:40]}...' has more than {MAX_LABEL_CHARACTERS:,} characters.")
     usual = {name.lower(): name for name, _ in reversed(Counter(sorted(names)).most_common())}
     whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", name) for name in usual)
     return np.array([usual[name.lower()] for name in names]).astype(np.int64 if whole else str)
@@ -91,6 +103,7 @@ class LinesReader(Reader):
         return not _is_table(lines) or (not suffix and len(lines) < _FEW_LINES)
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
+        refuse_multilabel(path, task)
         lines = _lines(path)
         header = next(iter(lines.values())).lower()
         if target is not None and target.lower() in map(str.strip, re.split(r'[\t,;"]', header)):

@@ -134,7 +134,7 @@ def test_dates_keep_their_meaning(training, cell, expected):
         (["01/02/2024", "01/03/2024"], "2024-01-01", "day or its month first"),
         (["31/01/2024", "01/02/2024"], "04/13/2024", "does not have the day first"),
         (["2024-01-31", "2024-02-01"], "2024-02-30", "is not a date"),
-        (["2024-01-31", "2024-02-01"], "45000", "is not a date"),
+        (["2024-01-31", "2024-02-01"], "4500", "is not a date"),
         (["1,234", "2,345"], "1", "decimal mark or a thousands separator"),
         ([0.5, 2000.5], "1,234", "decimal mark or a thousands separator"),
         ([1, 2], "heavy", "row 0, column 'c': 'heavy' is not a number"),

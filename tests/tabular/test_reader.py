@@ -202,3 +202,29 @@ def test_targets_with_signs_thousands_and_units(tmp_path):
     assert read(path, "sign").y.tolist() == ["+", "-"]
     assert read(path, "size").y.tolist() == [1000, 500]
     assert read(path, "mass", "regression").y.tolist() == [3, 4.5]
+
+
+WIDE_TITLE = "Birds,of the,North,Sea,2024,draft\n"
+
+
+@pytest.mark.parametrize("title", [WIDE_TITLE + "\n", "Birds," * 5 + "Birds\n"], ids=["apart", "merged"])
+def test_a_title_that_fills_every_column_is_passed_over(tmp_path, title):
+    assert inputs(save(tmp_path, title + CLEAN)).columns[0] == "kind"
+
+
+def test_the_target_tells_a_wide_title_from_the_header(tmp_path):
+    assert_same_as_clean(save(tmp_path, WIDE_TITLE + CLEAN))
+
+
+@pytest.mark.parametrize("second", ["mm,g\n", "\nNA,?\n", "\n5,refused\n"])
+def test_units_or_words_below_the_header_are_no_header(tmp_path, second):
+    assert list(inputs(save(tmp_path, f"length,mass\n{second}1,2\n3,4\n"))) == ["length", "mass"]
+
+
+def test_a_date_that_lost_its_format_is_still_a_date(tmp_path):
+    assert_same_as_clean(save(tmp_path, CLEAN.replace("2021-01-31", "44227").replace("2021-11-12", "44512")))
+
+
+def test_multilabel_is_told_what_it_needs(tmp_path):
+    with pytest.raises(DataError, match=r"one label\. For the task multilabel, use an \.npz"):
+        read(save(tmp_path, CLEAN), task="multilabel")

@@ -134,3 +134,16 @@ def test_a_title_is_no_text(tmp_path, title):
 def test_a_tab_among_unlabelled_lines_is_part_of_its_text(tmp_path):
     texts = ["Win a prize\tnow", "hello there", "see you"]
     assert list(inputs(save(tmp_path, "new.txt", "\n".join(texts))).values()) == texts
+
+
+def test_train_and_val_are_not_taken_for_classes(tmp_path):
+    for name in ("train/ham/1.txt", "train/spam/2.txt", "val/spam/3.txt"):
+        save(tmp_path, name, name)
+    data = read(tmp_path)
+    assert (data.y.tolist(), data.y_test.tolist()) == (["ham", "spam"], ["spam"])
+
+
+def test_multilabel_is_told_what_it_needs(tmp_path):
+    for path in (save(tmp_path, "ham/1.txt", LINES), tmp_path):
+        with pytest.raises(DataError, match=r"one label\. For the task multilabel, use an \.npz"):
+            read(path, task="multilabel")
