@@ -33,6 +33,11 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else "\ufffd" for character in text[:200])
 
 
+def _finite(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    json.dumps(values, allow_nan=False)  # ``JsonValue`` lets NaN and infinity through
+    return values
+
+
 Text = Annotated[str, AfterValidator(_printable)]
 """Safe to print: it cannot steer a terminal."""
 Count = Annotated[int, Field(ge=0, le=2**53)]
@@ -77,16 +82,16 @@ class Card(_Record):
     task: Literal["classification", "multilabel", "regression"]
     learner: Text
     compact: bool
-    input_shape: list[Count] | None
-    columns: list[Text] | None
-    classes: list[Text]
+    input_shape: Annotated[list[Count], Field(fail_fast=True)] | None
+    columns: Annotated[list[Text], Field(fail_fast=True)] | None
+    classes: list[Text] = Field(fail_fast=True)
     """Or the names of its outputs."""
     data: Data | None
     validation: Validation | None
     why_unvalidated: Text | None
     microseconds: float | None = Field(ge=0)
     model: StoredFile
-    settings: dict[str, JsonValue]
+    settings: Annotated[dict[str, JsonValue], AfterValidator(_finite)]
     versions: dict[Text, Text | None]
 
     @model_validator(mode="after")
@@ -102,7 +107,7 @@ class Card(_Record):
 
 class _Index(_Record):
     format: Literal[1]
-    entries: list[Card]
+    entries: list[Card] = Field(fail_fast=True)
 
 
 def card_of(specialist: Specialist, source: str | None, model: StoredFile, sums: StoredFile | None) -> Card:

@@ -14,7 +14,7 @@ from filelock import FileLock
 from tmcore import LibraryError, replacing
 from tmcore_registry.cards import MAX_INDEX_BYTES, Card, StoredFile, index_text, parse_index
 
-INDEX, OBJECTS = "index.json", "objects"
+INDEX, OBJECTS, _LOCK = "index.json", "objects", ".lock"
 _OURS = re.compile(r"[0-9a-f]{64}|\.tmcore-[0-9a-f]+\.partial")
 
 
@@ -23,6 +23,12 @@ class Folder:
         self.path, self.location, self._may_be_absent = path, str(path), may_be_absent
 
     def read_cards(self) -> dict[str, Card]:
+        try:
+            return self._read_cards()
+        except OSError as error:
+            raise LibraryError(f"Cannot read the library {self.location}: {error.strerror}.") from None
+
+    def _read_cards(self) -> dict[str, Card]:
         if not (self.path / INDEX).is_file():
             is_empty = self.path.is_dir() and not any(self.path.glob("[!.]*"))
             if is_empty or (self._may_be_absent and not self._objects()):
@@ -43,7 +49,12 @@ class Folder:
         """Let ``edit`` change the cards, and take in those of the ``files`` that they then name. All or nothing."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path / ".lock"):
+            if links := [name for name in (INDEX, OBJECTS, _LOCK) if (self.path / name).is_symlink()]:
+                raise LibraryError(
+                    f"{self.path / links[0]} is a link, so a change would write outside the library. "
+                    "Pull its entries into another folder."
+                )
+            with FileLock(self.path / _LOCK):
                 self._change(edit, files)
         except OSError as error:
             raise LibraryError(

@@ -39,7 +39,12 @@ class Server:
         cache = Path(os.environ.get("TMCORE_CACHE") or platformdirs.user_cache_path("tmcore")).expanduser()
         pooch.get_logger().setLevel(logging.WARNING)
         url, checksum = f"{self.location}/{OBJECTS}/{file.sha256}", f"sha256:{file.sha256}"
-        return Path(pooch.retrieve(url, checksum, file.sha256, cache / "library", downloader=download))
+        try:
+            return Path(pooch.retrieve(url, checksum, file.sha256, cache / "library", downloader=download))
+        except OSError as error:
+            raise LibraryError(
+                f"Cannot keep '{entry}' in {cache}: {error.strerror or error}. Set TMCORE_CACHE to another folder."
+            ) from None
 
 
 class _Capped:
