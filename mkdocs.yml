@@ -5,7 +5,7 @@ use_directory_urls: false  # so that the pages also open from a folder
 theme:
   name: material
   font: false  # the site loads nothing from other hosts
-  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections, toc.follow]
+  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections, toc.integrate]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}
