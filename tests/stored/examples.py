@@ -1,6 +1,9 @@
-"""Small teams and their inputs. ``python -m tests.stored.examples`` stores them, once for each new format."""
+"""Small models and their inputs. ``python -m tests.stored.examples`` stores those that this format lacks."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,37 +14,154 @@ from tmcore.storage.archive import FORMAT
 FOLDER = Path(__file__).parent
 _random = np.random.RandomState(0)  # its stream never changes
 Y = np.arange(60) % 3
-_TABLE = pd.DataFrame({"size": _random.normal(Y, 0.5).round(2), "kind": np.array(["a", "b"])[Y % 2]})
-_TONES = np.sin(np.outer(0.3 + 0.4 * Y, np.arange(2000))) + _random.normal(0, 0.3, (60, 2000))
-INPUTS = {
-    "images": (_random.randint(0, 150, (60, 8, 8, 3)) + 50 * Y[:, None, None, None]).astype(np.uint8),
-    "table": _TABLE,
-    "regression": _TABLE,
-    "text": [f"{['tea time', 'free prize', 'call home'][y]} {n % 7}" for n, y in enumerate(Y)],
-    "sound": _TONES,
-}
+TABLE = pd.DataFrame({"size": _random.normal(Y, 0.5).round(2), "kind": np.array(["a", "b"])[Y % 2]})
+TONES = np.sin(np.outer(0.3 + 0.4 * Y, np.arange(2000))) + _random.normal(0, 0.3, (60, 2000))
+IMAGES = (_random.randint(0, 150, (60, 8, 8, 3)) + 50 * Y[:, None, None, None]).astype(np.uint8)
+TEXTS = [f"{['tea time', 'free prize', 'call home'][y]} {n % 7}" for n, y in enumerate(Y)]
+NUMBERS = _random.normal(Y[:, None] * [1, -1, 0], 0.5).round(2)
+BITS = (_random.random_sample((60, 6)) < 0.5).astype(np.float64)
 
 
-def _tsetlin(encoder, **settings):
+class Example(NamedTuple):
+    x: Any
+    y: Any
+    fit: Callable[[], Any]
+    since: int
+    """The first format that stores it."""
+    learns_on: bool = True
+
+
+def tsetlin(encoder, **settings):
     return {"encoder": encoder, "learner": {"type": "tsetlin", "clauses": 10, **settings}}
 
 
-_XCSF = {"encoder": "table-numbers", "learner": {"type": "xcsf", "pop_size": 30, "trials": 500}}
-MEMBERS = {
-    "images": [
-        _tsetlin("hog"),
-        _tsetlin("adaptive-threshold", patch=3),
-        _tsetlin("color-thermometer", patch=2),
-    ],
-    "table": [_tsetlin("table"), _XCSF],
-    "regression": [_tsetlin("table"), _XCSF],
-    "text": [_tsetlin("word-ngrams"), _tsetlin("character-ngrams")],
-    "sound": [_tsetlin("mel-bands", patch=[24, 2]), _tsetlin("mfcc", patch=[13, 2])],
+def xcsf(encoder="flatten", **settings):
+    return {"encoder": encoder, "learner": {"type": "xcsf", "pop_size": 12, "trials": 200, **settings}}
+
+
+def _team(x, members, y=Y, since=2, **spec):
+    team = tmcore.Team(members, seed=1, epochs=5, validation=0.2, **spec)
+    return Example(x, y, functools.partial(team.fit, x, y), since)
+
+
+def _compact(example):
+    def fit():
+        team = example.fit()
+        for member in team.members_.values():
+            member.learner.compact()
+        return team
+
+    return example._replace(fit=fit, learns_on=False)
+
+
+def _alone(x, y, task, **settings):
+    def fit():
+        learner = tmcore.build("learners", {**settings, "random_state": 1}, task)
+        return learner.learn("mux6", 300) if y is None else learner.fit(x, y)
+
+    return Example(x, y, fit, since=2)
+
+
+def _agent(**settings):
+    return _alone(BITS, None, "reinforcement", type="xcsf", pop_size=16, **settings)
+
+
+def _chain(*steps):
+    return {"type": "chain", "steps": list(steps)}
+
+
+def _small(encoder, **settings):
+    return tsetlin(encoder, **{"clauses": 4, "patch": 2, **settings})
+
+
+_TWO = [tsetlin("thermometer"), tsetlin({"type": "thermometer", "levels": 3})]
+_TABLES = [tsetlin("table"), xcsf("table-numbers", pop_size=30, trials=500)]
+_LEARNERS = [
+    tsetlin("thermometer", weighted=False, drop_clause=0.2),
+    tsetlin("thermometer", type="coalesced"),
+    tsetlin("thermometer", type="fuzzy-pattern"),
+]
+_TWO_LEVELS = {"type": "color-thermometer", "levels": 2}
+_NETWORK = {"type": "neural", "layers": [{"units": 2, "max_units": 3}, {}]}
+
+EXAMPLES = {
+    "images": _team(
+        IMAGES,
+        [tsetlin("hog"), tsetlin("adaptive-threshold", patch=3), tsetlin("color-thermometer", patch=2)],
+        since=1,
+    ),
+    "table": _team(TABLE, _TABLES, since=1),
+    "regression": _team(TABLE, _TABLES, since=1, task="regression"),
+    "text": _team(TEXTS, [tsetlin("word-ngrams"), tsetlin("character-ngrams")], since=1),
+    "sound": _team(TONES, [tsetlin("mel-bands", patch=[24, 2]), tsetlin("mfcc", patch=[13, 2])], since=1),
+    "sound-changes": _team(TONES, [_small({"type": "mel-changes", "bands": 8})]),
+    "thresholds": _team(
+        IMAGES,
+        [_small(e) for e in ("adaptive-gaussian", "adaptive-mean", "adaptive-thermometer", "canny", "otsu")],
+        normalizer="example-range",
+    ),
+    "filters": _team(
+        IMAGES,
+        [
+            _small("filter-bank", patch=1),
+            _small({"type": "gradient-cells", "bins": 4}, patch=1),
+            _small({"type": "learned-filters", "filters": 4, "side": 3}, patch=1),
+        ],
+    ),
+    "chains": _team(
+        IMAGES,
+        [
+            _small(_chain("opponent-colors", "shrink", _TWO_LEVELS)),
+            _small(_chain("local-contrast", _TWO_LEVELS, "pool")),
+        ],
+    ),
+    "augmented": _team(
+        IMAGES, [_small(_TWO_LEVELS)], augment={"mirror": True, "shift": 1, "rotate": 10, "predict": 3}
+    ),
+    "learners": _team(NUMBERS, _LEARNERS, normalizer="z-score", combiner="mean"),
+    "compact": _compact(_team(NUMBERS, _LEARNERS)),
+    "multi-label": _team(
+        NUMBERS, [tsetlin("thermometer", type="multi-label")], np.c_[Y > 0, Y != 1], task="multilabel"
+    ),
+    "weighted": _team(NUMBERS, _TWO, normalizer="softmax", combiner="weighted"),
+    "vote": _team(NUMBERS, _TWO, normalizer="rank", combiner="vote"),
+    "trust": _team(
+        NUMBERS,
+        _TWO,
+        normalizer="margin",
+        combiner={"type": "xcsf", "learner": {"pop_size": 12, "trials": 200}},
+    ),
+    "joint": _team(NUMBERS, [*_TWO, xcsf()], combiner="joint"),
+    "xcsf-parts": _team(
+        NUMBERS,
+        [
+            xcsf(condition="dummy", prediction=_NETWORK),
+            xcsf(condition="hyperellipsoid", prediction={"type": "rls", "degree": 2}),
+            xcsf(condition={"type": "hyperrectangle", "form": "ubr"}, prediction="constant"),
+            xcsf(condition={"type": "gp-tree", "init_depth": 2}),
+            xcsf(condition={"type": "dgp", "nodes": 4}),
+            xcsf(condition=_NETWORK),
+        ],
+        task="regression",
+    ),
+    "tsetlin-alone": _alone(BITS, BITS[:, 0], "classification", type="tsetlin", clauses=10),
+    "agent": _agent(condition="ternary", prediction="constant"),
+    "agent-neural-action": _agent(action="neural"),
+    "agent-rule-dgp": _agent(condition={"type": "rule-dgp", "nodes": 4}),
+    "agent-rule-neural": _agent(condition={**_NETWORK, "type": "rule-neural"}),
 }
 
+
+def sums_of(model, x):
+    return model.action_values(x) if isinstance(model, tmcore.Agent) else model.class_sums(x)
+
+
+def stored(name, version=FORMAT):
+    return FOLDER / f"format-{version}" / f"{name}.tmc"
+
+
 if __name__ == "__main__":
-    for name, x in INPUTS.items():
-        task = "regression" if name == "regression" else "classification"
-        team = tmcore.Team(MEMBERS[name], task=task, seed=1, epochs=5, validation=0.2).fit(x, Y)
-        team.save(FOLDER / f"format-{FORMAT}" / f"{name}.tmc")
-        np.save(FOLDER / f"format-{FORMAT}" / f"{name}.npy", team.class_sums(x))
+    for name, example in EXAMPLES.items():
+        if not (path := stored(name)).exists():
+            tmcore.save(model := example.fit(), path)
+            np.save(path.with_suffix(".npy"), sums_of(model, example.x))
