@@ -25,6 +25,7 @@ class Wording:
         self._shape = member.encoded_shape
         self._features = member.encoder.features()
         self._allows_missing = member.encoder.allows_missing
+        self._heat_map = member.encoder.heat_map
         self.feature = cache(self._feature)
 
     def _feature(self, index: int) -> Feature:
@@ -42,8 +43,22 @@ class Wording:
         text = conjunction(true, false, self._with_gaps)
         if rule.window is None:
             return text
-        down, right = (_span(span) for span in (rule.window.rows, rule.window.columns))
+        down, right = map(_span, (rule.window.rows, rule.window.columns), self._strides)
         return f"{text}, moved down {down} and right {right}"
+
+    @cached_property
+    def _strides(self) -> list[int]:
+        """The pixels from one encoded cell to the next, down and across. Features name pixels, so moves must too."""
+        origin = self._first_pixel(0, 0)
+        nexts = self._first_pixel(1, 0), self._first_pixel(0, 1)
+        return [max(1, pixel[axis] - origin[axis]) for axis, pixel in enumerate(nexts)]
+
+    def _first_pixel(self, row: int, column: int) -> list[int]:
+        """The top left of what a cell covers, by the encoder's heat map."""
+        cell = np.zeros(self._shape)
+        cell[row : row + 1, column : column + 1] = 1
+        heat = self._heat_map(cell)
+        return [row, column] if heat is None or not heat.any() else np.argwhere(heat).min(axis=0).tolist()
 
     def _named(self, indices: Sequence[int], rule: Rule) -> list[Feature]:
         if rule.window is not None and indices:
@@ -57,8 +72,11 @@ class Wording:
         return frozenset(feature.subject for feature in features if feature.test == "missing")
 
 
-def _span(span: range) -> str:
-    return str(span.start) if len(span) == 1 else f"{span.start} to {span.stop - 1}"
+def _span(span: range, stride: int) -> str:
+    if len(span) == 1:
+        return str(span.start * stride)
+    steps = f" in steps of {stride}" if stride > 1 else ""
+    return f"{span.start * stride} to {(span.stop - 1) * stride}{steps}"
 
 
 def conjunction(true: list[Feature], false: list[Feature], with_gaps: frozenset[str] = frozenset()) -> str:
