@@ -68,4 +68,6 @@ class Calibration:
         )
         if not 0 < temperature < np.inf or not 0 < len(correct) == correct.size == confidences.size:
             raise ValueError("the calibration is wrong")
+        if not ((confidences >= 0) & (confidences <= 1)).all() or (np.diff(confidences.ravel()) > 0).any():
+            raise ValueError("the calibration's confidences are not shares in falling order")
         return cls(temperature, confidences.astype(np.float64).ravel(), correct.astype(np.bool_).ravel())

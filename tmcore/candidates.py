@@ -15,7 +15,7 @@ from tmcore.errors import DataError, SpecError
 from tmcore.evaluation import DataLike, as_dataset
 from tmcore.fingerprints import Fingerprint
 from tmcore.joining import alone, check_scales
-from tmcore.labels import union
+from tmcore.labels import union, widened
 from tmcore.libraries import LibraryEntry, LibraryError, entries_named
 from tmcore.models import as_team
 from tmcore.paths import FilePath
@@ -28,8 +28,6 @@ from tmcore.team import Team
 from tmcore.validation_sums import FEWEST_ROWS, ValidationSums
 
 _ADVICE = "Train them from the same data with 'validation: 0.1', or give --data that is new to them all."
-_TELLING_HASHES = 6
-"""Two sketches of unrelated data share half a hash on average, and this many once in 70,000 times."""
 
 
 @dataclass(frozen=True)
@@ -147,8 +145,7 @@ def _unseen_rows(solos: list[Team], data: Dataset, fingerprint: Fingerprint) -> 
     count, splits = len(data.y), []
     for solo in solos:
         member = solo.roster.members[0]
-        # A pass over any other batch clears the key, and marks every recorded row as trained on.
-        if (split := member.split) is None or (not member.key and (split.roles == Role.TRAIN).all()):
+        if (split := member.split) is None or member.learned_unrecorded:
             raise DataError(
                 f"'{solo.name}' may have learned from batches of which it keeps no record, so no row is sure to "
                 "be new to it. Leave it out, or train it with fit."
@@ -157,19 +154,13 @@ def _unseen_rows(solos: list[Team], data: Dataset, fingerprint: Fingerprint) -> 
             splits.append(split)
             if not (split.roles == Role.VALIDATION).any():
                 raise DataError(f"'{solo.name}' has no validation rows in this data to choose on. {_ADVICE}")
-        elif _shares_rows(split.fingerprint, fingerprint):
+        elif split.fingerprint.touches(fingerprint):
             raise DataError(f"'{solo.name}' was trained from some of these rows, in other data. {_ADVICE}")
     if splits:
         return _split_with(np.any([s.roles == Role.VALIDATION for s in splits], axis=0), splits, fingerprint)
     held = set_aside(data.y, solos[0].task, TEST_SHARE if data.y_test is None else 0, Role.TEST)
     new = Split(fingerprint, np.full(count, Role.VALIDATION, np.uint8)).with_role(held, Role.TEST)
     return _split_with(new.roles == Role.VALIDATION, [new], fingerprint)
-
-
-def _shares_rows(one: Fingerprint, other: Fingerprint) -> bool:
-    """Stricter than ``overlaps``, since even a small sample of the training rows would mislead the choice."""
-    alike = sum(a == b for a, b in zip(one.sketch, other.sketch, strict=False))
-    return one.overlaps(other) or alike >= _TELLING_HASHES
 
 
 def _split_with(validation: Array, splits: list[Split], fingerprint: Fingerprint) -> Split:
@@ -209,12 +200,10 @@ def _pool(
 
 
 def _aligned(own: ValidationSums, rows: Array, classes: Array | None) -> tuple[Floats, Array]:
-    """The sums and the truth on these rows. As in a team, a class that it never saw gets its lowest sum."""
+    """The sums and the truth on these rows."""
     kept = np.searchsorted(own.split.rows(Role.VALIDATION), rows)
     sums, truth = own.sums[kept], own.truth[kept]
     if classes is None or own.classes is None:
         return sums, truth.reshape(sums.shape)
     columns = np.searchsorted(classes, own.classes)
-    wide = np.repeat(sums.min(axis=1, keepdims=True), len(classes), axis=1)
-    wide[:, columns] = sums
-    return wide, np.where(truth < 0, -1, columns[truth])
+    return widened(sums, own.classes, classes), np.where(truth < 0, -1, columns[truth])

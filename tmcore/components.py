@@ -41,7 +41,7 @@ class Component(Configurable[S], ABC):
 
         The state comes from a file. Extend this to raise ``ValueError`` on any that would mislead a kernel.
         """
-        if reserved := [name for name in state if name == "settings" or hasattr(type(self), name)]:
+        if reserved := [n for n in state if n == "settings" or n.startswith("_") or hasattr(type(self), n)]:
             raise ValueError(f"'{reserved[0]}' is not learned state")
         vars(self).update(state)
 

@@ -57,7 +57,7 @@ class Catalog:
         manager.add_hookspecs(hookspecs)
         manager.register(plugin)
         manager.check_pending()
-        hooks = {name for name in dir(plugin) if name.startswith(_HOOK_PREFIX)}
+        hooks = {name for name in dir(plugin) if name.startswith((_HOOK_PREFIX, "tmcore_open_library"))}
         if unmarked := sorted(name for name in hooks if manager.parse_hookimpl_opts(plugin, name) is None):
             raise PluginError(f"{unmarked[0]} needs the decorator @tmcore.hookimpl.")
         if not manager.get_hookcallers(plugin):

@@ -127,7 +127,10 @@ def select_rows(roster: Roster, data: Dataset, split: SplitName | None = None) -
     splits, trained = roster.splits_of(fingerprint, count), roster.trained_on(fingerprint, count)
     if split == "train" and own_test and not splits:
         return Selection(data.x, data.y, f"all {count:,} rows of the source's training split")
+    splits += [earlier for earlier in roster.inherited if earlier.is_of(fingerprint, count)]
     if split in (None, "test") and not (splits or trained.any()):
+        if any(member.learned_unrecorded for member in roster.members):
+            return Selection(data.x, data.y, f"all {count:,} rows, which partial_fit may have been given")
         return Selection(data.x, data.y, f"all {count:,} rows of data other than its training source")
     roles = np.array([member_split.roles for member_split in splits]).reshape(-1, count)
     validation = (roles == Role.VALIDATION).any(axis=0) & ~trained

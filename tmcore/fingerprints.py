@@ -16,6 +16,8 @@ from tmcore.rows import blocks, is_numeric
 
 SKETCH_BYTES = 128
 _NEAR_COPY = 0.2
+_TELLING_HASHES = 6
+"""Two sketches of unrelated data share half a hash on average, and this many once in 70,000 times."""
 _FEWEST_DISTINCT, _DISTINCT_SHARE = 20, 0.5
 
 
@@ -56,8 +58,14 @@ class Fingerprint:
 
     def overlaps(self, other: Self) -> bool:
         """Whether the two share about a fifth or more of all their examples."""
-        alike = sum(a == b for a, b in zip(self.sketch, other.sketch, strict=False))
-        return self.same_rows(other) or alike >= _NEAR_COPY * SKETCH_BYTES
+        return self.same_rows(other) or self._shared_hashes(other) >= _NEAR_COPY * SKETCH_BYTES
+
+    def touches(self, other: Self) -> bool:
+        """Stricter than ``overlaps``: whether they share even a small sample."""
+        return self.same_rows(other) or self._shared_hashes(other) >= _TELLING_HASHES
+
+    def _shared_hashes(self, other: Self) -> int:
+        return sum(a == b for a, b in zip(self.sketch, other.sketch, strict=False))
 
     def record(self) -> State:
         return {"digest": self.digest, "sketch": self.sketch.hex(), "columns": sorted(self.columns)}

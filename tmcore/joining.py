@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tmcore.choices import build
@@ -11,6 +12,7 @@ from tmcore.member import Member
 from tmcore.roster import Roster, check_compatible, enlist, shared_target
 from tmcore.spec.checking import SET_BY_TEAM
 from tmcore.spec.document import SpecDocument
+from tmcore.splits import distinct
 from tmcore.team import Team
 
 
@@ -34,6 +36,7 @@ def joined(teams: list[Team], combiner: Any = None) -> Team:
         build("combiners", SpecDocument(spec).check().combiner),
         class_names={label: name for team in teams for label, name in team.roster.class_names.items()},
         target=shared_target([team.roster.target for team in teams]),
+        inherited=distinct([split for team in teams for split in team.roster.bequest()]),
     )
     return team
 
@@ -42,9 +45,7 @@ def alone(team: Team, member: Member, name: str) -> Team:
     """One of the team's members under this name, without the team's combiner and calibration."""
     member, part = copy.copy(member), copy.copy(team)
     member.name = name
-    part.roster_ = Roster(
-        [member], team.roster.combiner, None, None, team.roster.class_names, team.roster.target
-    )
+    part.roster_ = replace(team.roster, members=[member], split=None, inherited=team.roster.bequest())
     return joined([part]).set_params(name=name, data=team.data, n_jobs=team.n_jobs)
 
 

@@ -1,12 +1,13 @@
 """Check labels and targets, and match a source's labels to a model's classes."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tmcore.arrays import Array
+from tmcore.arrays import Array, Floats
 from tmcore.components import Task
 from tmcore.errors import DataError
 from tmcore.rows import refuse_non_finite
@@ -82,6 +83,21 @@ def union(class_lists: list[Array]) -> Array:
             f"Some members have numbers as labels and others text ({samples}): they cannot align."
         )
     return np.unique(np.concatenate(class_lists))
+
+
+def widened(sums: Floats, own: Array, classes: Array) -> Floats:
+    """Sums for ``own`` as sums for ``classes``. Most are negative, so an unseen class gets the lowest, not zero."""
+    if len(own) == len(classes):
+        return sums
+    wide = np.repeat(sums.min(axis=1, keepdims=True), len(classes), axis=1)
+    wide[:, np.searchsorted(classes, own)] = sums
+    return wide
+
+
+def labels_digest(y: Array) -> str:
+    """Of their values, whatever the width of their type."""
+    values = y.astype("<f8").tobytes() if y.dtype.kind in "biuf" else repr(y.tolist()).encode()
+    return hashlib.sha256(values).hexdigest()[:20]
 
 
 def class_indices(y: Array, classes: Array, names: Mapping[str, str] | None = None) -> Array:

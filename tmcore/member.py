@@ -14,8 +14,9 @@ from tmcore.augmentation import UNCHANGED, Augmentation
 from tmcore.components import Encoder, Normalizer, Views
 from tmcore.errors import DataError
 from tmcore.learner import SupervisedLearner
+from tmcore.memory import require_memory
 from tmcore.rows import column_names, is_numeric, refuse_non_finite, sample_rows, take
-from tmcore.splits import Split
+from tmcore.splits import Role, Split
 from tmcore.storage.records import component_record, restore_component
 from tmcore.tally import Tally
 
@@ -49,6 +50,8 @@ class Member:
     split: Split | None = None
     key: str = ""
     """A digest of its settings, seed and data, while nothing else has shaped it."""
+    labels: str = ""
+    """A digest of its training labels' values, which the data's fingerprint, and so ``key``, leaves out."""
     epochs: int = 0
     seconds: float = 0.0
     tally: Tally | None = None
@@ -59,6 +62,14 @@ class Member:
     @property
     def outputs(self) -> int:
         return int(np.prod(self.target_shape)) if self.classes is None else len(self.classes)
+
+    @property
+    def learned_unrecorded(self) -> bool:
+        """Whether it may have learned from batches of which ``split`` says nothing.
+
+        A pass over any other batch clears the key, and marks every recorded row as trained on.
+        """
+        return self.split is None or (not self.key and bool((self.split.roles == Role.TRAIN).all()))
 
     def use_threads(self, n_jobs: int | None) -> None:
         if "n_jobs" in self.learner.settings_type.model_fields and n_jobs is not None:
@@ -156,7 +167,7 @@ class Member:
 
     def record(self) -> State:
         plain = ("name", "seed", "classes", "target_shape", "input_shape", "encoded_shape", "key", "epochs")
-        return {name: getattr(self, name) for name in (*plain, "seconds", "columns")} | {
+        return {name: getattr(self, name) for name in (*plain, "labels", "seconds", "columns")} | {
             "encoder": component_record("encoders", self.encoder),
             "learner": component_record("learners", self.learner),
             "normalizer": component_record("normalizers", self.normalizer),
@@ -172,13 +183,13 @@ class Member:
             learner.task == "classification"
         ):
             raise ValueError("a member's learner and classes disagree")
-        if classes is not None and not np.array_equal(classes, np.unique(classes)):
+        if classes is not None and not (len(classes) > 1 and np.array_equal(classes, np.unique(classes))):
             raise ValueError("a member's classes are not sorted and distinct")
         encoder = restore_component("encoders", record["encoder"])
         augmentation = Augmentation.model_validate(record.get("augment", {}))
         if augmentation.changes and not encoder.takes_views:
             raise ValueError("a member is augmented, but its encoder takes no views")
-        return cls(
+        member = cls(
             name=str(record["name"]),
             encoder=encoder,
             augmentation=augmentation,
@@ -192,11 +203,28 @@ class Member:
             columns=record["columns"] and [str(name) for name in record["columns"]],
             split=record["split"] and Split.restore(record["split"]),
             key=str(record["key"]),
+            labels=str(record.get("labels", "")),
             epochs=int(record["epochs"]),
             seconds=float(record["seconds"]),
             tally=record["tally"] and Tally.restore(record["tally"]),
             scaled=True,
         )
+        member._check_parts()
+        return member
+
+    def _check_parts(self) -> None:
+        """Each part has checked its own state. This checks that they belong together."""
+        if self.epochs < 0 or not 0 <= self.seconds < np.inf:
+            raise ValueError("a member's epochs or seconds are wrong")
+        if len(self.target_shape) > (self.classes is None):
+            raise ValueError("a member's targets have the wrong shape")
+        if self.classes is not None and len(getattr(self.learner, "classes_", self.classes)) != self.outputs:
+            raise ValueError("a member's learner has other classes than the member")
+        require_memory(16 * self.outputs, "A row of its sums", "Open it on a larger machine.")
+        with np.errstate(all="ignore"):
+            probe = self.normalizer.transform(np.arange(self.outputs, dtype=np.float64)[None])
+        if np.shape(probe) != (1, self.outputs) or not np.isfinite(probe).all():
+            raise ValueError("a member's normalizer does not fit its sums")
 
 
 @contextmanager

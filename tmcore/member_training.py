@@ -59,6 +59,8 @@ class MemberTraining:
     watched_rows: Rows | None
     watched_sums: list[Floats] = field(default_factory=list)
     """The member's normalised sums on the watched rows, after each epoch."""
+    _last_scale: tuple[int, int | None] | None = None
+    """The epochs and the sample size with which the normalizer was last fitted."""
 
     def resume(self) -> Member:
         """The member to train: a checkpointed one if there is one, and otherwise the new one."""
@@ -66,12 +68,14 @@ class MemberTraining:
 
         def restore(record: State) -> None:
             member = Member.restore(record["member"])
+            if member.labels not in ("", new.labels):
+                raise ValueError("it was trained on other labels")
             watched: list[Floats] = []
             if self.watched_rows is not None:
                 watched = record["watched"] or []
                 if {len(sums) for sums in watched} != {len(self.watched_rows)}:
                     raise ValueError("it has no history on these rows")
-            member.augmentation = new.augmentation
+            member.augmentation, member.labels = new.augmentation, new.labels
             member.normalizer, member.split, member.scaled = new.normalizer, new.split, False
             self.member, self.watched_sums, member.tally = member, watched, None
 
@@ -135,6 +139,9 @@ class MemberTraining:
 
     def _fit_scale(self, examples: Examples, size: int | None = None) -> None:
         member = self.member
+        if self._last_scale == (member.epochs, size):
+            return
         encoded = examples.of_epoch(member, member.epochs - 1)
         with progress.listening(None):
             member.normalizer.fit(member.sums_of_encoded(encoded[member.scale_sample(len(encoded), size)]))
+        self._last_scale = member.epochs, size

@@ -16,6 +16,7 @@ from tmcore.memory import require_memory
 from tmcore.roster import Roster, enlist, shared_target
 from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan, member_seed
+from tmcore.splits import distinct
 from tmcore.storage.archive import read_archive, reading
 
 
@@ -34,16 +35,18 @@ def recruit(
     plan: TeamPlan, x: Rows, y: Array, classes: Array | None, threads: int, target: str | None = None
 ) -> Roster:
     """The plan's members in order, for these training rows. New ones are not yet ``scaled``."""
-    members, targets = [], [target]
+    members, targets, inherited = [], [target], []
     taken = {member.name for member in plan.members if isinstance(member, MemberPlan)}
     for member in plan.members:
         if isinstance(member, FilePlan):
             fitted = _roster_in(member, plan.settings.task)
             members += [enlist(_normalised_as(plan, one, x, threads), taken) for one in fitted.members]
             targets.append(fitted.target)
+            inherited += fitted.bequest()
         else:
             members.append(_new_member(member, plan, x, y, classes))
     roster = Roster(members, build("combiners", plan.combiner), target=shared_target(targets))
+    roster.inherited = distinct(inherited)
     roster.combined = not roster.combiner_is_fitted_to_data
     return roster
 

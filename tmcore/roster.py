@@ -14,7 +14,7 @@ from tmcore.calibration import Calibration
 from tmcore.components import Combiner, Task
 from tmcore.errors import DataError
 from tmcore.fingerprints import Fingerprint
-from tmcore.labels import class_indices, union
+from tmcore.labels import class_indices, union, widened
 from tmcore.member import Member
 from tmcore.refitting import Reweighting, RuleCombiner, both_sums, refitted_sums
 from tmcore.spec.schema import member_seed, unused_name
@@ -29,6 +29,11 @@ class History:
     team: Floats
     members: dict[str, Floats]
 
+    def check(self, names: list[str]) -> None:
+        lengths = [len(curve) for curve in self.members.values()]
+        if list(self.members) != names or min(lengths) == 0 or max(lengths) != len(self.team):
+            raise ValueError("the history does not fit the members")
+
 
 @dataclass
 class Roster:
@@ -42,7 +47,9 @@ class Roster:
     target: str | None = None
     """The column that held the labels, if they came from a table."""
     split: Split | None = None
-    """The rows that its combiner was fitted on."""
+    """The rows that its combiner was fitted on, or that chose its members."""
+    inherited: list[Split] = field(default_factory=list)
+    """Such rows of the teams that its members came from. They chose them, or calibrated their normalizers."""
     combined: bool = True
     """False while its combiner waits to be fitted, which an interrupted fit may not have reached."""
     outdated: bool = False
@@ -101,12 +108,10 @@ class Roster:
         return np.searchsorted(self.classes, member.classes)
 
     def aligned(self, member: Member, sums: Floats) -> Floats:
-        """Sums for the team's classes. Most sums are negative, so an unseen class gets the lowest, not zero."""
-        if self.classes is None or member.classes is None or len(member.classes) == len(self.classes):
+        """Sums for the team's classes."""
+        if self.classes is None or member.classes is None:
             return sums
-        wide = np.repeat(sums.min(axis=1, keepdims=True), len(self.classes), axis=1)
-        wide[:, self.columns_of(member)] = sums
-        return wide
+        return widened(sums, member.classes, self.classes)
 
     def normalised(self, raw: list[Floats]) -> Floats:
         """Shaped (members, rows, classes)."""
@@ -164,10 +169,17 @@ class Roster:
     def _splits(self) -> list[Split]:
         return [split for split in (*(member.split for member in self.members), self.split) if split]
 
+    def bequest(self) -> list[Split]:
+        """What a team that takes over these members inherits. Their own splits go with them anyway."""
+        own, members = self.split, [member.split for member in self.members if member.split]
+        if own is None or any(split.is_of(own.fingerprint, len(own.roles)) for split in members):
+            return list(self.inherited)
+        return [*self.inherited, own.with_role(own.rows(Role.TRAIN), Role.VALIDATION)]
+
     def trained_on(self, data: Fingerprint, rows: int) -> Bits:
         """The rows of this data that a member may have trained on: all, if it had an edited copy."""
         trained = np.zeros(rows, np.bool_)
-        for split in self._splits():
+        for split in (*self._splits(), *self.inherited):
             if split.is_of(data, rows):
                 trained |= split.roles == Role.TRAIN
             elif split.fingerprint.overlaps(data):
@@ -195,11 +207,15 @@ class Roster:
             "class_names": self.class_names,
             "target": self.target,
             "split": self.split and self.split.record(),
+            "inherited": [split.record() for split in self.inherited],
+            "outdated": self.outdated,
         }
 
     @classmethod
     def restore(cls, record: State) -> Self:
         members = [Member.restore(member) for member in record["members"]]
+        if not members:
+            raise ValueError("it has no members")
         if len({member.name for member in members}) < len(members):
             raise ValueError("two members have the same name")
         history, split = record["history"], record.get("split")
@@ -210,15 +226,25 @@ class Roster:
             history
             and History(_curve(history["team"]), {n: _curve(c) for n, c in history["members"].items()}),
             {str(label): str(name) for label, name in record["class_names"].items()},
-            record["target"] and str(record["target"]),
+            str(record["target"]) if record["target"] else None,
             split and Split.restore(split),
+            [Split.restore(earlier) for earlier in record.get("inherited", ())],
+            outdated=bool(record.get("outdated")),
         )
+        if roster.calibration and roster.classes is None:
+            raise ValueError("only a classifier can be calibrated")
+        if roster.history:
+            roster.history.check([member.name for member in members])
         roster._check_combiner()
         return roster
 
     def _check_combiner(self) -> None:
-        outputs = len(self.output_names)
-        if np.shape(self.combiner.combine(np.zeros((len(self.members), 1, outputs)))) != (1, outputs):
+        outputs = self.members[0].outputs if self.classes is None else len(self.classes)
+        if self.task not in self.combiner.tasks:
+            raise ValueError(f"the combiner does not do {self.task}")
+        with np.errstate(all="ignore"):
+            probe = self.combiner.combine(np.zeros((len(self.members), 1, outputs)))
+        if np.shape(probe) != (1, outputs) or not np.isfinite(probe).all():
             raise ValueError("the combiner does not fit the members")
         for member, weights in zip(self.members, self.reweightings, strict=True):
             if weights and (columns := member.learner.rule_columns()) is not None:

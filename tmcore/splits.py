@@ -57,6 +57,10 @@ class Split:
         return cls(Fingerprint.restore(record["fingerprint"]), roles)
 
 
+def distinct(splits: list[Split]) -> list[Split]:
+    return list({(split.fingerprint, split.roles.tobytes()): split for split in splits}.values())
+
+
 def _strata(y: Array, task: Task) -> Array:
     if task == "classification":
         return np.unique(y, return_inverse=True)[1]

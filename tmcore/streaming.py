@@ -56,6 +56,8 @@ def one_more_pass(roster: Roster, x: Rows, y: Array, threads: int) -> None:
     roster.calibration = roster.history = None
     roster.combined &= not refits_rules
     roster.split = roster.split and (split or roster.split.spent())
+    if split is None:
+        roster.inherited = [earlier.spent() for earlier in roster.inherited]
     for member, examples, targets in lessons:
         member.key, member.tally, member.split = "", None, split or (member.split and member.split.spent())
         if len(targets):

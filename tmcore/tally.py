@@ -49,6 +49,7 @@ class Tally:
 
     @classmethod
     def restore(cls, record: State) -> Self:
-        return cls(
-            int(record["rows"]), *np.array([record[n] for n in ("coverage", "precision", "lift")], np.float64)
-        )
+        figures = np.array([record[name] for name in ("coverage", "precision", "lift")], np.float64)
+        if figures.ndim != 2 or not np.isfinite(figures).all():
+            raise ValueError("a tally of rules is wrong")
+        return cls(int(record["rows"]), *figures)

@@ -225,6 +225,12 @@ class Team(BaseEstimator):  # type: ignore[misc]
         raise AttributeError("This team was not trained on an array or a table.")
 
     @property
+    def feature_names_in_(self) -> Array:
+        if not (columns := self.roster.members[0].columns):
+            raise AttributeError("This team was not trained on a table with named columns.")
+        return np.array(columns, object)
+
+    @property
     def calibrated_(self) -> bool:
         return self.roster.calibration is not None
 
@@ -257,6 +263,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
             tags.classifier_tags = ClassifierTags(multi_label=self.task == "multilabel")
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.target_tags.multi_output = self.task != "classification"
         return tags
 
     @property

@@ -12,7 +12,7 @@ from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows
 from tmcore.choices import component_class, encoder_traits
 from tmcore.errors import DataError
-from tmcore.labels import classes_of
+from tmcore.labels import classes_of, labels_digest
 from tmcore.member import Member
 from tmcore.member_training import Examples, MemberTraining, targets_of
 from tmcore.recruiting import recruit, require_room, settings_key
@@ -140,7 +140,7 @@ class TeamTraining:
     def _training(self, member: Member, plan: MemberPlan, checkpoints: Checkpoints | None) -> MemberTraining:
         settings, data = self.plan.settings, self.split.fingerprint.digest
         rows = hashlib.sha256((self.split.roles == Role.TRAIN).tobytes()).hexdigest()
-        member.split = self.split
+        member.split, member.labels = self.split, labels_digest(self.y)
         parts = settings.task, plan.name, plan.encoder, plan.learner, settings.seed, data, rows
         copies = [plan.augment.model_dump(exclude={"predict"})] if plan.augment.changes else []
         member.key = settings_key(*parts, *copies)
@@ -168,10 +168,13 @@ class TeamTraining:
             combine(np.stack([curve[min(epoch, len(curve) - 1)] for curve in curves]))
             for epoch in range(max(map(len, curves)))
         ]
-        truth = roster.truth(rows.y, loosely=True)
+        truth, test = roster.truth(rows.y, loosely=True), self.split.rows(Role.TEST)
+        # Watched rows that come from the training source count only if no member from a file trained on them.
+        seen = roster.trained_on(self.split.fingerprint, len(self.data.y))
+        new = ~seen[test] if len(test) else slice(None)
 
         def scores(curve: list[Floats]) -> Floats:
-            return np.array([score_of(sums, truth) for sums in curve])
+            return np.array([score_of(sums[new], truth[new]) for sums in curve])
 
         return History(scores(team), {m.name: scores(c) for m, c in zip(roster.members, curves, strict=True)})
 

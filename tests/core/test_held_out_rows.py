@@ -7,6 +7,7 @@ from tests.toys import blobs, member, team
 from tmcore.evaluation import select_rows
 from tmcore.experiments import cross_validate, train_and_hold_out
 from tmcore.splits import Role, fold_numbers, set_aside
+from tmcore.storage.checkpoints import Checkpoints
 
 pytestmark = pytest.mark.usefixtures("toys")
 X, Y = blobs(150)
@@ -127,3 +128,48 @@ def test_cross_validation_scores_every_row_once_and_cannot_learn_noise():
     summary = cross_validate(team(epochs=10), noise, 5)
     assert (summary["rows"], len(summary["folds"])) == (150, 5)
     assert summary["accuracy"] < 0.5 < 0.9 < team(epochs=10).fit(noise.x, Y).score(noise.x, Y)
+
+
+@pytest.mark.parametrize("taken_over", ["composed", "from a file"])
+def test_rows_that_chose_the_members_stay_accounted_for(tmp_path, taken_over):
+    new = tmcore.Dataset(*blobs(150, seed=1))
+    chosen = tmcore.compose([team().fit(X, Y)], best=1, data=new)
+    chosen.save(tmp_path / "chosen.tmc")
+    if taken_over == "composed":
+        heir = tmcore.compose([tmcore.compose([chosen])])
+    else:
+        heir = team({"file": tmp_path / "chosen.tmc"}, member("b")).fit(X, Y)
+    heir.save(tmp_path / "heir.tmc")
+    held = tmcore.evaluate(chosen, new).rows.x
+    assert len(held) == 30 and np.array_equal(tmcore.evaluate(tmp_path / "heir.tmc", new).rows.x, held)
+    assert "own training data" in tmcore.evaluate(heir.partial_fit(new.x, new.y), new).rows.description
+
+
+def test_a_batch_of_a_stream_is_never_called_other_data():
+    batch = blobs(seed=1)
+    assert "other than its training" in tmcore.evaluate(team().fit(X, Y), batch).rows.description
+    for streamed in (team(), team().fit(X, Y)):
+        assert "may have been given" in tmcore.evaluate(streamed.partial_fit(*batch), batch).rows.description
+
+
+@pytest.mark.parametrize(
+    ("task", "before", "after"), [("regression", X[:, 0], np.exp(X[:, 0])), ("classification", Y, 2 - Y)]
+)
+def test_resume_does_not_go_on_from_a_model_of_other_labels(tmp_path, task, before, after):
+    def trained(y, checkpoints=None):
+        fitted = team(task=task)
+        train_and_hold_out(fitted, tmcore.Dataset(X, y, X[:9], y[:9]), checkpoints=checkpoints)
+        return fitted
+
+    trained(before).save(path := tmp_path / "model.tmc")
+    assert np.array_equal(
+        trained(after, Checkpoints(path, resume=True)).predict(X), trained(after).predict(X)
+    )
+
+
+def test_history_leaves_out_the_rows_that_a_file_member_trained_on(tmp_path):
+    noisy = tmcore.Dataset(*blobs(150, noise=3))
+    team(member("a"), validation=0.5).fit(noisy.x, noisy.y).save(tmp_path / "a.tmc")
+    mixed = team({"file": tmp_path / "a.tmc"}, member("b"))
+    held = train_and_hold_out(mixed, noisy, history=True)
+    assert len(held.y) < 30 and mixed.roster.history.team[-1] == mixed.score(held.x, held.y)

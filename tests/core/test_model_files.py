@@ -66,7 +66,7 @@ def test_a_full_disk_leaves_the_earlier_model(saved, monkeypatch):
 
 
 def test_a_newer_format_is_refused(saved):
-    rewrite(saved, lambda manifest: manifest.update(format=2))
+    rewrite(saved, lambda manifest: manifest.update(format=manifest["format"] + 1))
     with pytest.raises(tmcore.ModelFileError, match="upgrade tmcore"):
         tmcore.load(saved)
 

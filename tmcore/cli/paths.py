@@ -9,10 +9,14 @@ from pathlib import Path
 from tmcore.errors import TmcoreError
 
 
+def file_stem(name: str) -> str:
+    """A spec's name as that of a file in this folder."""
+    return re.sub(r"[^\w.+ -]", "_", name).lstrip(".") or "team"
+
+
 def numbered(name: str, suffix: str) -> tuple[Path, Path | None]:
     """The first free one of ``name.tmc``, ``name-2.tmc`` and so on, and the last one that is taken."""
-    stem = re.sub(r"[^\w.+ -]", "_", name).lstrip(".") or "team"
-    previous = None
+    stem, previous = file_stem(name), None
     for number in itertools.count(1):
         path = Path(f"{stem}{suffix}" if number == 1 else f"{stem}-{number}{suffix}")
         if not os.path.lexists(path):

@@ -1,14 +1,13 @@
 """``tmcore tune``."""
 
 import json
-import re
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
 from tmcore.bars import progress_bars
-from tmcore.cli.paths import check_output, numbered
+from tmcore.cli.paths import check_output, file_stem, numbered
 from tmcore.cluster.connecting import maybe_on_cluster
 from tmcore.errors import TmcoreError
 from tmcore.spec.schema import FilePlan
@@ -30,7 +29,7 @@ def tune_spec(
     document.space(needs_data=True)
     plan = document.check()
     name, files = plan.settings.name, [m.file for m in plan.members if isinstance(m, FilePlan)]
-    study = study or Path(re.sub(r"[^\w.+ -]", "_", name).lstrip(".") + ".study")
+    study = study or Path(f"{file_stem(name)}.study")
     check_output(out or numbered(f"{name}-tuned", ".yaml")[0], [document.file, plan.settings.data, *files])
     if out and out.resolve() == study.resolve():
         raise TmcoreError("--out and --study name the same file. Give one of them another name.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tmcore.arrays import Array, Rows
-from tmcore.errors import DataError
+from tmcore.errors import DataError, ModelFileError
 from tmcore.explaining.pictures import rule_picture
 from tmcore.explaining.wording import Wording
 from tmcore.labels import class_indices
@@ -87,6 +87,8 @@ def _strongest_of(
     roster: Roster, member: Member, tally: Tally, count: int, reweighting: Reweighting | None
 ) -> Iterator[StrongRule]:
     rules, wording = member.learner.rules() or [], Wording(member)
+    if len(tally.coverage) != len(rules):  # checked here, as counting the rules would slow every load
+        raise ModelFileError(f"The model is damaged: the tally of '{member.name}' does not fit its rules.")
     weights, outputs = np.array([rule.weight for rule in rules]), np.array([rule.output for rule in rules])
     if reweighting and rules:
         weights, kept = np.zeros(len(rules)), reweighting.rules

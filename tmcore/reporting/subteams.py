@@ -6,8 +6,8 @@ from functools import cache
 
 from tmcore.evaluation import Evaluation
 from tmcore.scores import score_of
+from tmcore.team_search import Positions
 
-Positions = tuple[int, ...]
 MOST_LISTED = 5
 MOST_SEARCHED = 10
 

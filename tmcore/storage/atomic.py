@@ -31,4 +31,4 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise ModelFileError(f"Cannot write {path}: {error.strerror}.") from None
+        raise ModelFileError(f"Cannot write {path}: {error.strerror or error}.") from None

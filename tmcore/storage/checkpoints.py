@@ -22,6 +22,7 @@ class Checkpoints:
         self.folder = model.with_name(model.name + ".checkpoints")
         self.resume = resume
         self._finished = finished or model
+        self._began = time.time()
         self._next_write: dict[str, float] = {}
 
     def due(self, key: str) -> bool:
@@ -62,8 +63,11 @@ class Checkpoints:
         for key in self._next_write:
             for _, path in self._files(key):
                 path.unlink(missing_ok=True)
-        for path in self.folder.glob(".tmcore-*.partial"):
-            path.unlink(missing_ok=True)
+        for folder in (self.folder, self.folder.parent) if self.resume else (self.folder,):
+            for path in folder.glob(".tmcore-*.partial"):
+                with suppress(OSError):
+                    if path.stat().st_mtime < self._began:  # a kill left it; a newer one is another run's
+                        path.unlink()
         with suppress(OSError):
             self.folder.rmdir()
 
