@@ -1,10 +1,15 @@
-"""Check what users give, and pack examples as strings of bits."""
+"""Check what users give, and pack examples as strings of bits.
+
+Where scikit-learn's checks look for a phrase in an error, the message has it.
+"""
 
 import math
 import reprlib
+import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import DataConversionWarning
 
 from tmcore import Array, DataError, Packed
 
@@ -37,9 +42,14 @@ def _as_bits(chunk: Array, first_row: int) -> Array:
     ones, valid = _ones_and_valid(chunk)
     if not valid.all():
         row, column = np.argwhere(~valid)[0]
+        if isinstance(value := chunk.item(row, column), float) and not math.isfinite(value):
+            raise DataError(
+                f"A Tsetlin machine reads bits, not NaN or inf, but row {first_row + row} has {value}. "
+                "Fill in the missing values, or encode the input first: 'thermometer' fits numbers."
+            )
         raise DataError(
             f"A Tsetlin machine reads bits, 0 and 1, but row {first_row + row} has "
-            f"{reprlib.repr(chunk.item(row, column))}. Encode the input first: 'thermometer' fits numbers, "
+            f"{reprlib.repr(value)}. Encode the input first: 'thermometer' fits numbers, "
             "and 'color-thermometer' or 'adaptive-threshold' fits images."
         )
     return ones
@@ -54,8 +64,12 @@ def pack_bits(x: Any) -> Packed:
         return Packed(np.require(x.rows, requirements=["C", "W"]), x.example_shape)
     x = _as_array(x.toarray() if hasattr(x, "toarray") else x, "x")
     features = math.prod(x.shape[1:])
-    if x.ndim < 2 or features == 0:
-        raise DataError(f"x has shape {x.shape}, but it should be (rows, features), with a feature or more.")
+    if x.ndim < 2:
+        raise DataError(f"x has shape {x.shape}, but it should be (rows, features). Reshape your data.")
+    if features == 0:
+        raise DataError(f"x has 0 feature(s) (shape={x.shape}) while a minimum of 1 is required.")
+    if x.dtype.kind == "c":
+        raise DataError("Complex data not supported: a Tsetlin machine reads bits, 0 and 1.")
     rows, step = np.zeros((len(x), _row_bytes(x.shape[1:])), np.uint8), 1 + _CHUNK_VALUES // features
     for first in range(0, len(x), step):
         bits = _as_bits(x[first : first + step].reshape(-1, features), first)
@@ -94,6 +108,8 @@ def label_array(values: Any, name: str) -> Array:
 
 def check_labels(y: Any, rows: int) -> Array:
     labels = label_array(y, "y")
+    if np.asarray(y).ndim == 2:
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
     _one_for_each_row(labels, rows)
     return labels
 

@@ -10,6 +10,7 @@ import numpy as np
 from tmcore import Array, State, advance, thread_count
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.layout import Layout
+from tmcore_tsetlin.states import checked_array, checked_count, checked_example_shape
 from tmcore_tsetlin.training import (
     DONE,
     MAX_WEIGHT,
@@ -44,6 +45,7 @@ class Machine:
         Each column has a bank of its own, unless one is ``shared`` by all.
         """
         self.layout, self.seed, self.passes, self.shared = layout, seed, passes, shared
+        self.example_shape = layout.example_shape
         self.columns, self.clauses = weights.shape
         self.banks = 1 if shared else self.columns
         self._padded_weights = np.zeros((self.columns, self.clauses + -self.clauses % 64), np.int32)
@@ -87,17 +89,12 @@ class Machine:
 
         return Masks(drop, self.layout, self.banks, self.clauses, self.side_stream(MASKS))
 
-    def noise(self, s: float, visits: int) -> Array:
-        """The forgetting noise of the next pass."""
-        from tmcore_tsetlin.kernels.feedback import forgetting_noise
-
-        return forgetting_noise(s)
-
     def train(
         self, feedback: Feedback, rows: Array, stints: list[Stint], n_jobs: int | None, drop: Drop = NO_DROP
     ) -> None:
-        count = sum(len(visits.rows) for _, visits in stints)
-        kernel, noise = self._training_kernel(rows), self.noise(feedback.s, count)
+        from tmcore_tsetlin.kernels.feedback import forgetting_noise
+
+        kernel, noise = self._training_kernel(rows), forgetting_noise(feedback.s)
         masks = self.masks(drop) if any(drop) else None
         stints = [stint for stint in stints if self.holds(stint[0])]
 
@@ -153,14 +150,14 @@ class Machine:
     def votes(self, rows: Array, n_jobs: int | None) -> Array:
         """The sum of the weights of the firing clauses, shaped (rows, columns)."""
         predictor, votes = self.predictor(rows), np.zeros((len(rows), self.columns), np.int64)
-        _in_chunks(predictor.votes, rows, votes, predictor.rows_per_task, n_jobs)
+        in_chunks(predictor.votes, rows, votes, predictor.rows_per_task, n_jobs)
         return votes
 
     def outputs(self, rows: Array, n_jobs: int | None) -> Array:
         """Which of the rules hold, shaped (rows, rules)."""
         predictor = self.predictor(rows)
         outputs = np.empty((len(rows), predictor.rules), np.bool_)
-        _in_chunks(predictor.outputs, rows, outputs, predictor.rows_per_task, n_jobs)
+        in_chunks(predictor.outputs, rows, outputs, predictor.rows_per_task, n_jobs)
         return outputs
 
     def get_state(self) -> State:
@@ -182,13 +179,8 @@ class Machine:
         cls, state: State, patch: tuple[int, int] | None, columns: int, clauses: int, shared: bool = False
     ) -> Self:
         """Raises ``ValueError`` unless the state is that of a machine with these sizes."""
-        shape = state.get("example_shape")
-        if not (isinstance(shape, list | tuple) and shape and all(type(n) is int and n > 0 for n in shape)):
-            raise ValueError("'example_shape' should be a list of positive whole numbers")
-        for name in ("seed", "passes"):
-            if type(state.get(name)) is not int or state[name] < 0:
-                raise ValueError(f"'{name}' should be a whole number, 0 or more")
-        layout, banks = Layout(tuple(shape), patch), 1 if shared else columns
+        layout, banks = Layout(checked_example_shape(state), patch), 1 if shared else columns
+        seed, passes = checked_count(state, "seed"), checked_count(state, "passes")
         compact = "included" in state
         name, width = ("included", -(-layout.literals // 8)) if compact else ("automata", layout.literals)
         saved = checked_array(state, name, np.uint8, (banks, clauses, width))
@@ -196,7 +188,7 @@ class Machine:
         least, sizes = 0 if shared else 1, np.abs(weights.astype(np.int64))
         if not ((sizes >= least) & (sizes <= MAX_WEIGHT)).all():
             raise ValueError(f"'weights' should have magnitudes from {least} to {MAX_WEIGHT}")
-        machine = cls(layout, weights, state["seed"], state["passes"], shared)
+        machine = cls(layout, weights, seed, passes, shared)
         machine.compact = compact
         for bank in range(banks):
             plain = (
@@ -209,15 +201,7 @@ class Machine:
         return self.from_state, (self.get_state(), self.layout.patch, self.columns, self.clauses, self.shared)
 
 
-def checked_array(state: State, name: str, dtype: type, shape: tuple[int, ...]) -> Array:
-    array = state.get(name)
-    if not isinstance(array, np.ndarray) or array.dtype != dtype or array.shape != shape:
-        found = f"{array.dtype} {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
-        raise ValueError(f"'{name}' should be an array of {np.dtype(dtype)} {shape}, but it is {found}")
-    return array
-
-
-def _in_chunks(
+def in_chunks(
     fill: Callable[[Array, Array], None], rows: Array, out: Array, size: int, n_jobs: int | None
 ) -> None:
     """Fill ``out`` from ``rows``, in pieces short enough for Ctrl-C to be heard."""

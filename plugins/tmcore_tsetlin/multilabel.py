@@ -9,6 +9,7 @@ from tmcore import Array, DataError, Floats, Packed, State, Task
 from tmcore_tsetlin.estimator import TsetlinLearner
 from tmcore_tsetlin.inputs import check_label_matrix, pack_bits
 from tmcore_tsetlin.settings import MultiLabelSettings
+from tmcore_tsetlin.states import checked_count
 from tmcore_tsetlin.training import EVERY_LABEL, Feedback, plan_stints
 
 
@@ -47,9 +48,7 @@ class MultiLabelClassifier(ClassifierMixin, TsetlinLearner[MultiLabelSettings]):
         return {**self._machine_state(), "labels": self._fitted().columns}
 
     def set_state(self, state: State) -> None:
-        if type(state.get("labels")) is not int or state["labels"] < 1:
-            raise ValueError("'labels' should be a whole number, 1 or more")
-        self._take_machine(self._machine_from(state, state["labels"]), state)
+        self._take_machine(self._machine_from(state, checked_count(state, "labels", least=1)), state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,7 +78,7 @@ class MultiLabelClassifier(ClassifierMixin, TsetlinLearner[MultiLabelSettings]):
             order = stream.permutation(len(rows))
             self._train(settings, rows, plan_stints(np.zeros_like(order), order, goals[order], stream))
         if afresh:
-            machine.predictor(rows)
+            self._prepare_to_predict(rows)
 
     def _feedback(self, settings: MultiLabelSettings) -> Feedback:
         share = 1.0 if settings.q is None else min(1.0, settings.q / max(1, self._fitted().columns - 1))

@@ -9,8 +9,8 @@ from sklearn.base import RegressorMixin
 from tmcore import Array, DataError, Floats, Packed, SpecError, State, Task
 from tmcore_tsetlin.estimator import TsetlinLearner
 from tmcore_tsetlin.inputs import check_targets, pack_bits
-from tmcore_tsetlin.machine import checked_array
 from tmcore_tsetlin.settings import RegressorSettings
+from tmcore_tsetlin.states import checked_array
 from tmcore_tsetlin.training import plan_stints
 
 
@@ -53,6 +53,11 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
         self._take_machine(machine, state)
         self.target_range_, self._threshold = bounds.copy(), settings.threshold
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def _vote_values(self) -> Array:
         return _spans(self.target_range_) / self._threshold
 
@@ -77,7 +82,7 @@ class TsetlinRegressor(RegressorMixin, TsetlinLearner[RegressorSettings]):  # ty
             stints = plan_stints(banks, np.repeat(order, machine.banks), goals[order].ravel(), stream)
             self._train(settings, rows, stints)
         if afresh:
-            machine.predictor(rows)
+            self._prepare_to_predict(rows)
 
     def _check_unchanged(self, settings: RegressorSettings) -> None:
         super()._check_unchanged(settings)

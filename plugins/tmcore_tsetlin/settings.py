@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from tmcore import Settings
 
@@ -18,7 +18,40 @@ def around(value: float, factor: int, most: float) -> dict[str, Any]:
     return {"low": kind(max(1, value / factor)), "high": kind(min(most, value * factor)), "log": True}
 
 
-class MachineSettings(Settings):
+def even(clauses: int) -> int:
+    if clauses % 2:
+        options = " or ".join(str(n) for n in (clauses - 1, clauses + 1) if n)
+        raise ValueError(f"got {clauses}, but half the clauses vote against. Use {options}.")
+    return clauses
+
+
+def _some_threads(n_jobs: int | None) -> int | None:
+    if n_jobs == 0:
+        raise ValueError("got 0. Give a number of threads, or -1 for every core.")
+    return n_jobs
+
+
+Epochs = Annotated[
+    int, Field(ge=1, description="Passes of fit, when used alone. A team's spec sets its own.")
+]
+Threads = Annotated[
+    int | None,
+    Field(description="Threads; None or -1 for every core. Never changes the model."),
+    AfterValidator(_some_threads),
+]
+Seed = Annotated[int | None, Field(ge=0, description="The seed. None gives a new model each time.")]
+
+
+class ClauseSettings(Settings):
+    """What the settings of every machine have. Each lists these itself, so that they keep their place."""
+
+    if TYPE_CHECKING:
+        clauses: int
+        epochs: int
+        random_state: int | None
+
+
+class MachineSettings(ClauseSettings):
     clauses: int = Field(500, ge=1, le=10**7, description="Clauses for each class, or for each target.")
     T: int | None = Field(
         None,
@@ -38,18 +71,9 @@ class MachineSettings(Settings):
     drop_literal: float = Field(
         0.0, ge=0, lt=1, description="The chance that a literal counts as true, and rests, for a pass."
     )
-    epochs: int = Field(10, ge=1, description="Passes of fit, when used alone. A team's spec sets its own.")
-    n_jobs: int | None = Field(
-        None, description="Threads; None or -1 for every core. Never changes the model."
-    )
-    random_state: int | None = Field(None, ge=0, description="The seed. None gives a new model each time.")
-
-    @field_validator("n_jobs")
-    @classmethod
-    def _some_threads(cls, n_jobs: int | None) -> int | None:
-        if n_jobs == 0:
-            raise ValueError("got 0. Give a number of threads, or -1 for every core.")
-        return n_jobs
+    epochs: Epochs = 10
+    n_jobs: Threads = None
+    random_state: Seed = None
 
     @classmethod
     def override(cls, base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,13 +142,7 @@ class MultiLabelSettings(SharedClausesSettings):
 
 
 class ClassifierSettings(OneLabelSettings, OwnClausesSettings):
-    @field_validator("clauses")
-    @classmethod
-    def _even(cls, clauses: int) -> int:
-        if clauses % 2:
-            options = " or ".join(str(n) for n in (clauses - 1, clauses + 1) if n)
-            raise ValueError(f"got {clauses}, but half the clauses vote against. Use {options}.")
-        return clauses
+    _even = field_validator("clauses")(even)
 
 
 class RegressorSettings(OwnClausesSettings):

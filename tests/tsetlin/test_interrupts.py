@@ -6,6 +6,7 @@ import pytest
 
 from tmcore.progress import listening
 from tmcore_tsetlin import CoalescedClassifier, TsetlinClassifier
+from tmcore_tsetlin.kernels.feedback import forgetting_noise
 from tmcore_tsetlin.training import DONE, STOP, Feedback
 
 
@@ -40,7 +41,7 @@ def test_a_stop_is_heard_inside_a_stint(bars, patch):
 
     feedback = Feedback(T=10, s=3.0, max_literals=9, boost=True, weighted=True, regression=False)
     visits = visits._replace(goals=visits.goals[:, None])
-    machine._training_kernel(rows)(feedback, machine.noise(3.0, 1), machine.bank(bank), rows, visits, control)
+    machine._training_kernel(rows)(feedback, forgetting_noise(3.0), machine.bank(bank), rows, visits, control)
 
     assert control[DONE] == 0
     assert (model.get_state()["automata"] == before).all()

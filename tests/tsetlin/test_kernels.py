@@ -7,6 +7,7 @@ from tests.tsetlin import naive
 from tests.tsetlin.states import same
 from tmcore_tsetlin.inputs import pack_bits
 from tmcore_tsetlin.kernels import lookahead, prediction
+from tmcore_tsetlin.kernels.feedback import forgetting_noise
 from tmcore_tsetlin.layout import Layout
 from tmcore_tsetlin.machine import Machine
 from tmcore_tsetlin.training import (
@@ -69,7 +70,7 @@ def assert_trains_like_its_twin(shape, patch, feedback, clauses, count, goals, c
     automata, weights, masks = state["automata"][0], state["weights"], machine.masks(drop)
     awake, read, slots = masks.clauses[0], masks.literals, naive.slots_of_literals(machine.layout.groups)
     kind = naive.ConvolutionDraws if patch else naive.FlatDraws
-    draws = kind(machine.noise(feedback.s, count), slots, automata[awake] * read)
+    draws = kind(forgetting_noise(feedback.s), slots, automata[awake] * read)
 
     machine.train(feedback, pack_bits(x).rows, [(0, visits)], 1, drop)
     given = naive.train(automata, weights, x, patch, visits, feedback, draws, awake, read)

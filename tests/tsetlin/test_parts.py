@@ -12,9 +12,8 @@ from tmcore_tsetlin import TsetlinClassifier, machine
     "settings", [{}, {"patch": 3}, {"balanced": True, "drop_clause": 0.2, "drop_literal": 0.1}]
 )
 def test_classes_trained_apart_make_the_same_machine(settings, count, on_threads, monkeypatch):
-    if on_threads:  # as for a large machine, whose noise is shuffled too
+    if on_threads:
         monkeypatch.setattr(machine, "_SHORT_PASS", 1)
-        monkeypatch.setattr(machine, "_WORTH_A_SHUFFLE", 0)
     x, y = np.random.default_rng(0).random((60, 6, 6, 1)) < 0.5, np.arange(60) % 5
     whole, divided = (TsetlinClassifier(clauses=20, random_state=3, **settings) for _ in range(2))
 

@@ -3,12 +3,11 @@
 import functools
 import math
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
 
-from tmcore import Array, State, advance, thread_count
+from tmcore import Array, State, thread_count
 from tmcore_tsetlin.buffers import aligned
 from tmcore_tsetlin.fuzzy.layout import (
     BLOCK,
@@ -22,7 +21,8 @@ from tmcore_tsetlin.fuzzy.layout import (
     new_scratch,
     to_plain,
 )
-from tmcore_tsetlin.machine import checked_array
+from tmcore_tsetlin.machine import in_chunks
+from tmcore_tsetlin.states import checked_array, checked_count, checked_example_shape
 from tmcore_tsetlin.training import DONE, STINT, Stint, Visits, run_here, run_on_threads
 
 _STINT_BYTES = 1 << 24
@@ -103,19 +103,12 @@ class FuzzyMachine:
 
         votes = np.empty((len(rows), self.banks), np.int64)
 
-        def fill_from(first: int) -> None:
-            out = votes[first : first + BLOCK]
-            columns = self._columns(rows, np.arange(first, first + len(out)))
+        def fill(some: Array, out: Array) -> None:
+            columns = self._columns(some, np.arange(len(some)))
             class_sums(voting, self.includes, columns[0], new_scratch(self.clauses, self.lines), out)
 
-        if len(rows):
-            fill_from(0)  # compiles here, and a short call starts no thread
-        pool = ThreadPoolExecutor(thread_count(n_jobs))
-        try:
-            for _ in pool.map(fill_from, range(BLOCK, len(rows), BLOCK)):
-                advance(0.0)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        in_chunks(fill, rows[:BLOCK], votes[:BLOCK], BLOCK, 1)  # compiles here, where Ctrl-C can interrupt it
+        in_chunks(fill, rows[BLOCK:], votes[BLOCK:], BLOCK, n_jobs)
         return votes
 
     def _columns(self, rows: Array, order: Array) -> Array:
@@ -145,20 +138,16 @@ class FuzzyMachine:
     @classmethod
     def from_state(cls, state: State, banks: int, clauses: int, threshold: int) -> Self:
         """Raises ``ValueError`` unless the state is that of a machine with these sizes."""
-        shape = state.get("example_shape")
-        if not (isinstance(shape, list | tuple) and shape and all(type(n) is int and n > 0 for n in shape)):
-            raise ValueError("'example_shape' should be a list of positive whole numbers")
-        for name in ("seed", "passes"):
-            if type(state.get(name)) is not int or state[name] < 0:
-                raise ValueError(f"'{name}' should be a whole number, 0 or more")
+        shape = checked_example_shape(state)
+        seed, passes = checked_count(state, "seed"), checked_count(state, "passes")
         automata = _saved_automata(state, (banks, clauses, 2 * math.prod(shape)), threshold)
         tallies = checked_array(state, "tallies", np.int64, (banks, clauses, 3))
         visits = checked_array(state, "visits", np.int64, (banks, 2))
         if min(tallies.min(), visits.min()) < 0 or (visits.sum(axis=1) < tallies[:, :, VOTED].T).any():
             raise ValueError("'tallies' should be counts, over the examples that 'visits' counts")
-        machine = cls(tuple(shape), banks, clauses, threshold, state["seed"])
+        machine = cls(shape, banks, clauses, threshold, seed)
         machine.compact = "included" in state
-        machine.passes, machine.tallies[:], machine.visits[:] = state["passes"], tallies, visits
+        machine.passes, machine.tallies[:], machine.visits[:] = passes, tallies, visits
         for bank in range(banks):
             machine.automata[bank] = from_plain(automata[bank])
             included = machine.automata[bank] >= threshold

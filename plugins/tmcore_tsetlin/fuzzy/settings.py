@@ -5,15 +5,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tmcore import Settings
 from tmcore_tsetlin.fuzzy.layout import Learning, Voting
-from tmcore_tsetlin.settings import around
+from tmcore_tsetlin.settings import ClauseSettings, Epochs, Seed, Threads, around, even
 
 MAX_SUM = 10**9
 """Keeps the class sums within the kernels' 32 bits."""
 
 
-class FuzzySettings(Settings):
+class FuzzySettings(ClauseSettings):
     clauses: int = Field(100, ge=2, le=10**6, description="Clauses for each class; C in the paper.")
     T: int | None = Field(
         None,
@@ -37,27 +36,11 @@ class FuzzySettings(Settings):
         "paper",
         description="In 'tsetlin.jl', short clauses have the full vote too, and growth stops at max_literals.",
     )
-    epochs: int = Field(10, ge=1, description="Passes of fit, when used alone. A team's spec sets its own.")
-    n_jobs: int | None = Field(
-        None, description="Threads; None or -1 for every core. Never changes the model."
-    )
-    random_state: int | None = Field(None, ge=0, description="The seed. None gives a new model each time.")
+    epochs: Epochs = 10
+    n_jobs: Threads = None
+    random_state: Seed = None
 
-    @field_validator("clauses")
-    @classmethod
-    def _even(cls, clauses: int) -> int:
-        if clauses % 2:
-            raise ValueError(
-                f"got {clauses}, but half the clauses vote against. Use {clauses - 1} or {clauses + 1}."
-            )
-        return clauses
-
-    @field_validator("n_jobs")
-    @classmethod
-    def _some_threads(cls, n_jobs: int | None) -> int | None:
-        if n_jobs == 0:
-            raise ValueError("got 0. Give a number of threads, or -1 for every core.")
-        return n_jobs
+    _even = field_validator("clauses")(even)
 
     @model_validator(mode="after")
     def _sums_fit(self) -> Self:
