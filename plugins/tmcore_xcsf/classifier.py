@@ -54,6 +54,8 @@ class XCSFClassifier(ClassifierMixin, SupervisedXCSF[ClassifierSettings]):  # ty
 
     def _checked_labels(self, labels: Mapping[str, Any], space: Space) -> State:
         classes = np.array(labels["classes"])
+        if classes.dtype.kind not in "biufUS":
+            raise ValueError("'classes' should be text or numbers")
         if classes.shape != (len(space.outputs),) or not np.array_equal(classes, np.unique(classes)):
             raise ValueError("'classes' should have one label for each output, in order")
         return super()._checked_labels(labels, space) | {"classes": classes}

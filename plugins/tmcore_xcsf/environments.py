@@ -88,7 +88,7 @@ def actions_of(environment: Any) -> range:
         return range(environment.actions)
     if not isinstance(space := environment.action_space, _gymnasium().spaces.Discrete):
         raise DataError(f"XCSF needs a Discrete action space, but this one is {space}.")
-    return range(int(space.start), int(space.start + space.n))
+    return range(int(space.start), int(space.start) + int(space.n))
 
 
 def shape_of(environment: Any) -> tuple[int, ...]:

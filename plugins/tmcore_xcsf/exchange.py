@@ -10,7 +10,7 @@ from tmcore import DataError, Floats, Space, Units, suggest
 from tmcore_xcsf.engine.fields import PARTS, STATS
 from tmcore_xcsf.engine.population import Population
 from tmcore_xcsf.model import refusing
-from tmcore_xcsf.rule_fields import numbers
+from tmcore_xcsf.rule_fields import MOST_COUNTED, numbers, require_whole
 from tmcore_xcsf.spaces import checked_space, units_between
 
 _COUNTS = ("numerosity", "experience", "time", "samples_seen", "samples_matched")
@@ -115,6 +115,7 @@ def import_rules(population: Population, rules: Sequence[Mapping[str, Any]]) -> 
                 raise ValueError(f"a rule has no field '{key}'. {suggest(key, read)[:-1]}")
             for name, default in defaults.items():
                 read[name].append(numbers(rule, name, (), default))
+            require_whole(read["samples_seen"][-1], 0, MOST_COUNTED, "'samples_seen'")
         for name in PARTS:
             with refusing(f"rules[{number}].{name}"):
                 read[name].append(_read_part(population, name, rule.get(name)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from tmcore import State
 from tmcore_xcsf.engine.population import Population
+from tmcore_xcsf.rule_fields import MOST_COUNTED, require_whole
 
 _MOST_ENTRIES = 10_000
 _POPULATION = ("train_loss", "rules", "match_set", "generality")
@@ -58,6 +59,8 @@ class History:
         return dict(zip(self.columns, np.array(self.entries).reshape(-1, len(self.columns)).T, strict=True))
 
     def set_state(self, state: State) -> None:
+        for name in self.columns[0], "rules":
+            require_whole(np.asarray(state[name], np.float64), 0, MOST_COUNTED, f"the history's '{name}'")
         self.entries = np.column_stack(
             [np.asarray(state[name], np.float64) for name in self.columns]
         ).tolist()

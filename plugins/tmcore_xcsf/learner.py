@@ -9,9 +9,9 @@ from sklearn.exceptions import NotFittedError
 from tmcore import DataError, Space, SpecError, State, Task, Units
 from tmcore_xcsf import exchange
 from tmcore_xcsf.model import Model, refusing
-from tmcore_xcsf.rule_fields import numbers, require_range
+from tmcore_xcsf.rule_fields import LARGEST_LEARNED, numbers, require_range
 from tmcore_xcsf.settings import EngineSettings
-from tmcore_xcsf.spaces import LARGEST, checked_space
+from tmcore_xcsf.spaces import checked_space
 
 _FIXED_SETTINGS = ("condition", "action", "prediction", "stateful", "input_range", "target_range")
 
@@ -113,13 +113,9 @@ class RuleLearner:
         with refusing("The rules cannot be imported"):
             labels = self._checked_labels(document, space)
             if self.task != "reinforcement" and "fallback" in document:
-                require_range(
-                    given := numbers(document, "fallback", (len(space.outputs),)),
-                    -LARGEST,
-                    LARGEST,
-                    "'fallback'",
-                )
-                model.totals[:] = 1, *space.outputs.from_user(given)
+                scaled = space.outputs.from_user(numbers(document, "fallback", (len(space.outputs),)))
+                require_range(scaled, -LARGEST_LEARNED, LARGEST_LEARNED, "'fallback', once scaled,")
+                model.totals[:] = 1, *scaled
         exchange.import_rules(model.population, document["rules"])
         self._model, self._labels = model, labels
         return self

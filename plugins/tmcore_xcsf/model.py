@@ -11,11 +11,14 @@ from tmcore_xcsf.engine.fields import PARTS, STATS
 from tmcore_xcsf.engine.population import Population
 from tmcore_xcsf.engine.trials import predict_rows
 from tmcore_xcsf.history import History
-from tmcore_xcsf.rule_fields import numbers, require_range, require_whole
+from tmcore_xcsf.rule_fields import LARGEST_LEARNED, MOST_COUNTED, numbers, require_range, require_whole
 from tmcore_xcsf.settings import AgentSettings, EngineSettings
 from tmcore_xcsf.spaces import restore_space, space_state
 
-_SAVED_CLOCK = ("time", "seen", "updates", "matches", "system_error", "loss_sum", "matched_sum")
+_SAVED_COUNTS, _SAVED_SUMS = (
+    ("time", "seen", "updates", "matches"),
+    ("system_error", "loss_sum", "matched_sum"),
+)
 _CHUNK_VALUES, _CHUNK_ROWS = 2**18, 256
 
 
@@ -69,6 +72,8 @@ class Model:
         """Trials, or for an agent episodes."""
         self.totals = np.zeros(3 if agent else 1 + len(space.outputs))
         """A count and sums: of the scaled targets, or of the returns and steps since the last report."""
+        self.range_questioned = False
+        """Whether the user has been told that the inputs do not suit their range."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.restore, (self.settings, self.get_state())
@@ -111,7 +116,7 @@ class Model:
             "space": space_state(self.space),
             "rows": rows,
             "stats": {name: values[:count].copy() for name, values in population.stats.items()},
-            "clock": {name: population.clock[name].item() for name in _SAVED_CLOCK},
+            "clock": {name: population.clock[name].item() for name in _SAVED_COUNTS + _SAVED_SUMS},
             "streams": np.array([_stream_state(population.rng), _stream_state(self.sampler)]),
             "history": self.history.get_state(),
             "done": self.done,
@@ -127,13 +132,18 @@ class Model:
                 {name: np.asarray(state["rows"][name], np.float64) for name in PARTS},
                 {name: np.asarray(state["stats"][name], np.float64) for name in STATS},
             )
-            for name in _SAVED_CLOCK:
+            for name in _SAVED_COUNTS:
+                require_whole(value := numbers(state["clock"], name, ()), 0, MOST_COUNTED, f"'{name}'")
+                population.clock[name] = int(value)
+            for name in _SAVED_SUMS:
                 require_range(value := numbers(state["clock"], name, ()), -1e300, 1e300, f"'{name}'")
                 population.clock[name] = float(value)
             for stream, saved in zip((population.rng, model.sampler), state["streams"], strict=True):
                 _restore_stream(stream, saved)
             model.history.set_state(state["history"])
-            require_whole(done := numbers(state, "done", ()), 0, 1e18, "'done'")
+            require_whole(done := numbers(state, "done", ()), 0, MOST_COUNTED, "'done'")
             model.done, model.totals = int(done), numbers(state, "totals", model.totals.shape)
-            require_range(model.totals, -1e300, 1e300, "'totals'")
+            require_whole(model.totals[:1], 0, MOST_COUNTED, "the count in 'totals'")
+            require_range(model.totals, -LARGEST_LEARNED, LARGEST_LEARNED, "'totals'")
+            require_range(population.stats["born"], 0, population.clock["seen"], "a rule's time of birth")
         return model

@@ -7,6 +7,11 @@ import numpy as np
 
 from tmcore import Floats
 
+MOST_COUNTED = 1e18
+"""A count from a file leaves room to go on counting in 64 bits."""
+LARGEST_LEARNED = 1e120
+"""A weight from a file, times any input, can still be squared."""
+
 
 def numbers(data: Mapping[str, Any], key: str, shape: tuple[int, ...], default: Any = None) -> Floats:
     """A field of a rule's JSON, as an array of this shape. Without a default it is required."""

@@ -13,6 +13,8 @@ from tmcore_xcsf.settings import Range
 LARGEST = 1e100
 """Inputs, targets and rewards past this are refused, as their squares would overflow."""
 _MOST_ACTIONS = 100_000
+_OVERSHOOT = 0.5
+"""Later batches of a steady stream seldom pass the first one's range by this share of it."""
 
 
 def numbered(prefix: str, count: int) -> list[str]:
@@ -23,8 +25,11 @@ def units_between(names: Sequence[Any], low: Any, high: Any) -> Units:
     low, high = np.array(low, np.float64), np.array(high, np.float64)
     if not len(names) or low.shape != (len(names),) or high.shape != low.shape:
         raise DataError(f"There should be a range for each of {len(names)} columns, and at least one column.")
-    if not ((low >= -2 * LARGEST) & (low < high) & (high <= 2 * LARGEST)).all():
-        raise DataError(f"Each range should rise from its low end to its high end, within ±{LARGEST:g}.")
+    if not ((low >= -2 * LARGEST) & (high - low >= 1 / LARGEST) & (high <= 2 * LARGEST)).all():
+        raise DataError(
+            f"Each range should rise from its low end to its high end, by {1 / LARGEST:g} or more, "
+            f"within ±{LARGEST:g}."
+        )
     return Units(tuple(map(str, names)), low, high - low)
 
 
@@ -42,9 +47,28 @@ def units_of(names: Sequence[Any], values: Array, declared: Range | None, settin
     if len(values) == 1:
         logging.getLogger("tmcore").warning("One row shows no range, so it is guessed. Set %s.", setting)
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
-    constant, small = high - low < 1 / LARGEST, (low >= 0) & (low <= 1)
+    constant, small = high - low < 1 / LARGEST, (low > -1 / LARGEST) & (low <= 1)
     guesses = np.minimum(0, 2 * low), np.where(small, 1, np.maximum(0, 2 * low))
     return units_between(names, *np.where(constant, guesses, (low, high)))
+
+
+def stream_doubt(units: Units, batch: Array, first: bool) -> str | None:
+    """Why a stream's range, which came from its first batch, looks wrong for this one."""
+    low, high = batch.min(axis=0), batch.max(axis=0)
+    if first:
+        doubted = (low == high) & (low != 0) & (low != 1) & (len(batch) > 1)
+    else:
+        doubted = (units.from_user(low) < -_OVERSHOOT) | (units.from_user(high) > 1 + _OVERSHOOT)
+    if not doubted.any():
+        return None
+    at = int(doubted.argmax())
+    name, known = units.names[at], f"{units.low[at]:g}..{units.low[at] + units.span[at]:g}"
+    if first:
+        return f"'{name}' is {low[at]:g} all through the first batch, so its range is guessed as {known}."
+    return (
+        f"'{name}' has values in {low[at]:g}..{high[at]:g}, but the first batch fixed its range as {known}. "
+        "Rules cannot tell values outside it apart."
+    )
 
 
 def space_state(space: Space) -> State:

@@ -1,5 +1,6 @@
 """Training on rows, for the classifier and the regressor."""
 
+import logging
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from tmcore_xcsf.learner import RuleLearner
 from tmcore_xcsf.model import Model
 from tmcore_xcsf.pacing import Pace
 from tmcore_xcsf.settings import SupervisedSettings
-from tmcore_xcsf.spaces import LARGEST, numbered, units_of
+from tmcore_xcsf.spaces import LARGEST, numbered, stream_doubt, units_of
 
 S = TypeVar("S", bound=SupervisedSettings)
 DEFAULT_TRIALS = 100_000
@@ -205,9 +206,18 @@ class SupervisedXCSF(RuleLearner, SupervisedLearner[S]):
 
     def partial_fit(self, x: Any, y: Any, classes: Any = None) -> Self:
         """One trial for each row. The first call fixes the ranges, unless they are declared."""
+        first = self._model is None
         training, _ = self._begin(x, y, classes, resume=True)
+        self._question_range(training[0], first)
         self._run_passes(training, len(training[0]))
         return self
+
+    def _question_range(self, batch: Array, first: bool) -> None:
+        model = self._fitted()
+        if model.settings.input_range is None and not model.range_questioned:
+            if doubt := stream_doubt(model.space.inputs, batch, first):
+                logging.getLogger("tmcore").warning("%s Set input_range.", doubt)
+            model.range_questioned = doubt is not None
 
     def check_batch(self, x: Any, y: Array) -> None:
         if self._model is not None:

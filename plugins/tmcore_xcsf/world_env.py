@@ -17,7 +17,7 @@ class WorldEnv(gymnasium.Env[Floats, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, Any]:
         super().reset(seed=seed)
-        return self.world.reset(seed=seed, options=options)
+        return self.world.start(self.np_random, options)
 
     def step(self, action: int) -> tuple[Floats, float, bool, bool, Any]:
         return self.world.step(action)

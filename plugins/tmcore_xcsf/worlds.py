@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tmcore import Array, DataError, Floats
+from tmcore import Array, DataError, Floats, TmcoreError
 
 Tables = tuple[Floats, Array, Floats]
 """Each state's observation, and each action's next state and reward. State -1 ends the episode."""
@@ -31,6 +31,7 @@ class World(ABC):
     actions: int
     max_steps = 50
     _rng: np.random.Generator | None = None
+    _state = -1
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, episodes: int) -> tuple[Tables, Array]:
@@ -43,12 +44,23 @@ class World(ABC):
         """In a maze, ``options={"start": i}`` chooses the free cell, counting along the rows."""
         if seed is not None or self._rng is None:
             self._rng = np.random.default_rng(seed)
-        self._tables, starts = self.draw(self._rng, 1)
-        self._state, self._steps = int((options or {}).get("start", starts[0])), 0
+        return self.start(self._rng, options)
+
+    def start(self, rng: np.random.Generator, options: dict[str, Any] | None) -> tuple[Floats, Any]:
+        """``reset``, with the caller's random stream."""
+        self._tables, starts = self.draw(rng, 1)
+        start, states = (options or {}).get("start", starts[0]), len(self._tables[0])
+        if start not in range(states):
+            raise DataError(f"The start is {start!r}, but it should be from 0 to {states - 1}.")
+        self._state, self._steps = int(start), 0
         return self._tables[0][self._state].copy(), self.describe_start(self._state)
 
     def step(self, action: int) -> tuple[Floats, float, bool, bool, Any]:
-        observations, following, rewards = self._tables
+        if self._state < 0:
+            raise TmcoreError("step was called before reset.")
+        if action not in range(self.actions):
+            raise DataError(f"The action is {action!r}, but it should be from 0 to {self.actions - 1}.")
+        (observations, following, rewards), action = self._tables, int(action)
         reward, state = float(rewards[self._state, action]), int(following[self._state, action])
         self._state, self._steps = self._state if state < 0 else state, self._steps + 1
         truncated = state >= 0 and self._steps >= self.max_steps

@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from tmcore import DataError
-from tmcore_xcsf import XCSFAgent
+from tmcore import DataError, TmcoreError
+from tmcore_xcsf import XCSFAgent, XCSFRegressor, make_environment
 
 AWKWARD_WIDTHS = """
 import numpy as np
@@ -38,3 +39,47 @@ def test_replay_refuses_a_continuing_step_with_no_next_observation():
     agent = XCSFAgent(input_range=(0, 1)).prepare(inputs=1, actions=2)
     with pytest.raises(DataError, match="next observation"):
         agent.replay([[0]], [0], [1], terminated=[False])
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "doubt"),
+    [
+        ([70, 70], [69, 71], "'x1' is 70 all through the first batch"),
+        ([0, 0], [0, 500], "'x1' has values in 0..500, but the first batch fixed its range as 0..1"),
+        ([0, 0], [0, 1], None),
+        ([10, 20], [8, 23], None),
+    ],
+)
+def test_a_stream_is_told_once_when_its_range_is_doubtful(first, later, doubt, caplog):
+    for declared in None, (0, 500):
+        model = XCSFRegressor(pop_size=10, input_range=declared)
+        for column in first, later, later:
+            model.partial_fit(np.c_[[0, 1], column], [0, 1])
+    assert [doubt in message for message in caplog.messages] == ([True] if doubt else [])
+
+
+def test_counts_go_on_past_32_bits():
+    x = np.random.default_rng(0).random((200, 2))
+    model = XCSFRegressor(pop_size=20, random_state=0).partial_fit(x, x[:, 0])
+    state = model.get_state()
+    state["clock"] |= {"time": 2**40, "seen": 2**40}
+    state["stats"]["experience"] += 2**40
+    model.set_state(state | {"done": 2**40})
+    after = model.partial_fit(x, x[:, 0]).get_state()
+    assert after["done"] == after["clock"]["seen"] == after["clock"]["time"] == 2**40 + 200
+    assert np.isfinite(model.predict(x)).all()
+
+
+def test_a_world_follows_gymnasiums_contract():
+    maze = make_environment("maze4")
+    with pytest.raises(TmcoreError, match="before reset"):
+        maze.step(0)
+    with pytest.raises(DataError, match="The start is -1"):
+        maze.reset(options={"start": -1})
+    starts = []
+    for _ in range(2):
+        maze.np_random = np.random.default_rng(3)
+        starts.append([maze.reset()[0].tolist() for _ in range(10)])
+    assert starts[0] == starts[1]
+    with pytest.raises(DataError, match="The action is -1"):
+        maze.step(-1)

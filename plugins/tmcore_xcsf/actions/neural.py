@@ -3,13 +3,11 @@
 from pydantic import Field
 
 from tmcore import Action, Floats, Rules, Slots, Space
-from tmcore_xcsf.chance import COVER_ATTEMPTS
-from tmcore_xcsf.compiling import entry, inlined
+from tmcore_xcsf.compiling import entry
 from tmcore_xcsf.lanes import index
+from tmcore_xcsf.networks.choosing import draw_until_chosen, highest_output
 from tmcore_xcsf.networks.forward import forward, load_input
-from tmcore_xcsf.networks.growth import draw_network
 from tmcore_xcsf.networks.part import NetworkPart
-from tmcore_xcsf.networks.records import network_of
 from tmcore_xcsf.networks.settings import Layer, NetworkSettings
 
 
@@ -26,15 +24,6 @@ class NeuralActionSettings(NetworkSettings):
     )
 
 
-@inlined
-def _highest_output(rules: Rules) -> int:
-    network, best = network_of(rules.params, 0), 0
-    for action in range(network.outputs):
-        if rules.scratch[network.out + action] > rules.scratch[network.out + best]:
-            best = action
-    return best
-
-
 class NeuralAction(NetworkPart[NeuralActionSettings], Action[NeuralActionSettings]):
     """Advocate the action for which an evolved network has the highest output."""
 
@@ -44,13 +33,7 @@ class NeuralAction(NetworkPart[NeuralActionSettings], Action[NeuralActionSetting
     @staticmethod
     @entry
     def cover(rules: Rules, rule: int, x: Floats, action: int) -> bool:
-        load_input(rules, x)
-        attempts, holds = 0, False
-        while not holds and attempts < COVER_ATTEMPTS:
-            draw_network(rules, rule, True)
-            forward(rules, rule)
-            attempts, holds = attempts + 1, _highest_output(rules) == action
-        return holds
+        return draw_until_chosen(rules, rule, x, action, True)
 
     @staticmethod
     @entry
@@ -58,4 +41,4 @@ class NeuralAction(NetworkPart[NeuralActionSettings], Action[NeuralActionSetting
         load_input(rules, x)
         for position in range(len(chosen)):
             forward(rules, index(chosen[position]))
-            out[chosen[position]] = _highest_output(rules)
+            out[chosen[position]] = highest_output(rules)

@@ -21,7 +21,10 @@ _BISECTIONS = 20
 
 class HyperellipsoidSettings(RegionSettings):
     inputs_per_rule: int | None = Field(
-        3, ge=1, description="About how many inputs a new rule restricts. With null it restricts all."
+        3,
+        ge=1,
+        le=10**9,
+        description="About how many inputs a new rule restricts. With null it restricts all.",
     )
 
 

@@ -26,7 +26,10 @@ GROUP = 2 * LANES
 class RegionSettings(Settings):
     spread_min: float = Field(0.1, gt=0, le=1, description="Least spread of a new rule, in input ranges.")
     inputs_per_rule: int | None = Field(
-        10, ge=1, description="About how many inputs a new rule restricts. With null it restricts all."
+        10,
+        ge=1,
+        le=10**9,
+        description="About how many inputs a new rule restricts. With null it restricts all.",
     )
     eta: float = Field(0.0, ge=0, le=1, description="How fast the centre moves to the inputs it matches.")
     p_mutate: float | None = Field(

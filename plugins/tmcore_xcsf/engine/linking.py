@@ -23,7 +23,7 @@ from tmcore import (
     require_memory,
 )
 from tmcore_xcsf.lanes import padded
-from tmcore_xcsf.rule_fields import require_whole
+from tmcore_xcsf.rule_fields import LARGEST_LEARNED, require_range, require_whole
 
 _SEVERAL_PAGES = 2048
 """In rows wider than this, spare columns fill whole pages, and so take no memory."""
@@ -73,6 +73,7 @@ class Table:
         layout, owner = self.layout, type(self.part).__name__
         if rows.ndim != 2 or len(rows) != count or not np.isfinite(rows).all():
             raise ValueError(f"{owner} should have a row of finite numbers for each of {count} rules")
+        require_range(rows, -LARGEST_LEARNED, LARGEST_LEARNED, f"the numbers of {owner}")
         width = rows.shape[1]
         if width < layout.width or (width > layout.width and not layout.grows):
             raise ValueError(f"{owner} has rows of {width} numbers, but its settings call for {layout.width}")

@@ -15,7 +15,7 @@ from tmcore_xcsf.engine import fields, native, phases
 from tmcore_xcsf.engine.fields import PARTS
 from tmcore_xcsf.engine.linking import Table, address_of
 from tmcore_xcsf.engine.storage import populate
-from tmcore_xcsf.rule_fields import require_range, require_whole
+from tmcore_xcsf.rule_fields import MOST_COUNTED, require_range, require_whole
 from tmcore_xcsf.settings import EngineSettings, Loss
 
 _BYTES_PER_RULE = 160
@@ -161,7 +161,7 @@ class Population:
         require_range(stats["set_size"], 1e-3, 1e15, "'set_size'")
         require_whole(stats["numerosity"], 1, 1e15, "'numerosity'")
         for name in ("experience", "stamp", "born", "hits"):
-            require_whole(stats[name], 0, 1e18, f"a rule's count ({name})")
+            require_whole(stats[name], 0, MOST_COUNTED, f"a rule's count ({name})")
         if (copies := int(stats["numerosity"].sum())) > self.settings.pop_size:
             raise ValueError(
                 f"the rules have {copies} copies in all, but pop_size is {self.settings.pop_size}"

@@ -2,7 +2,7 @@
 
 import math
 
-from tmcore import Floats
+from tmcore import DataError, Floats
 from tmcore_xcsf.chance import TINY, clip
 from tmcore_xcsf.compiling import entry, helper
 from tmcore_xcsf.engine.native import Engine, call
@@ -69,7 +69,7 @@ def _record_system_error(e: Engine, side: int) -> None:
         joint[k] = weighted / support
     miss = loss(e.settings.loss, e.settings.huber_delta, e.target, joint)
     if not math.isfinite(miss):
-        raise ValueError("A rule's prediction is no longer finite. Lower its learning rate.")
+        raise DataError("A rule's prediction is no longer finite. Lower its learning rate.")
     e.clock.system_error += e.settings.beta * (miss - e.clock.system_error)
     e.clock.loss_sum += miss
     e.clock.updates += 1
