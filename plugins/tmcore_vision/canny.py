@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from tmcore import Array, Bits
-from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+from tmcore_vision.feature_grid import FeatureGrid
+from tmcore_vision.images import ImageEncoder, ImageSettings
 
 
 class CannySettings(ImageSettings):

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from tmcore import Array, Bits, Feature, Floats, Rows, State
 from tmcore_vision.cells import cell_count, pooled_feature, spread
-from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+from tmcore_vision.feature_grid import FeatureGrid
+from tmcore_vision.images import ImageEncoder, ImageSettings
 
 _SAMPLED_VALUES = 1 << 23
 _DIAGONAL = [[0, 1, 2, 3, 4], [-1, 0, 2, 3, 3], [-2, -2, 0, 2, 2], [-3, -3, -2, 0, 1], [-4, -3, -2, -1, 0]]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tmcore import Array, Bits, Feature
-from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+from tmcore_vision.feature_grid import FeatureGrid
+from tmcore_vision.images import ImageEncoder, ImageSettings
 
 _LEVELS = 8
 

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from tmcore import Array, Bits, Feature, Floats
-from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+from tmcore_vision.feature_grid import FeatureGrid
+from tmcore_vision.images import ImageEncoder, ImageSettings
 
 
 class HogSettings(ImageSettings):

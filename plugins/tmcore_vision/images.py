@@ -1,9 +1,8 @@
 """What the image encoders share: arrays or files in, bytes of one shape out."""
 
+import logging
 import math
-import os
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,12 +11,16 @@ from pydantic import Field
 
 from tmcore import Array, DataError, Encoder, Feature, Rows, Settings, State, Views
 from tmcore_vision.brightness import Brightness, peaks_of
+from tmcore_vision.feature_grid import FeatureGrid
+from tmcore_vision.inputs import MAX_VALUES, as_images, as_paths
 from tmcore_vision.pictures import conform, decode, has_colour, sized
 from tmcore_vision.views import viewed
 
 _FILE_SIDE = 64
 _SAMPLED_FILES = 200
-_MAX_VALUES = 1 << 26
+_MAX_OUTPUTS = 1 << 30
+_DARK = 16
+"""Images whose bytes stay this low are more likely on another scale, such as the digits' 0..16."""
 
 
 class ImageSettings(Settings):
@@ -60,6 +63,7 @@ class ImageEncoder(Encoder[S]):
     """The shape of the training arrays. None after training on files, when any size is resampled."""
     brightness: dict[str, float]
     _earlier: Encoder[Any] | None = None
+    _questioned = False
 
     @abstractmethod
     def encode(self, pixels: Array) -> Array:
@@ -75,7 +79,7 @@ class ImageEncoder(Encoder[S]):
     def fit(self, x: Rows, y: Array | None = None) -> None:
         if not len(x):
             raise DataError("There are no images to learn from.")
-        if paths := _paths(x):
+        if paths := as_paths(x):
             array_shape = None
             (height, width, channels), peak = self._survey(paths)
             brightness = Brightness.of_files(peak)
@@ -90,6 +94,7 @@ class ImageEncoder(Encoder[S]):
             height, width = sized(height, width, _FILE_SIDE)
         self.brightness = brightness._asdict()
         self.shape, self.array_shape = [height, width, channels], array_shape
+        self._check_size()
 
     def transform(self, x: Rows) -> Array:
         return self.encode(self._pixels(x))
@@ -109,7 +114,7 @@ class ImageEncoder(Encoder[S]):
     def _pixels(self, x: Rows) -> Array:
         shape, brightness = tuple(self.shape), Brightness(**self.brightness)
         pixels = np.empty((len(x), *shape), np.uint8)
-        if paths := _paths(x):
+        if paths := as_paths(x):
             for row, path in enumerate(paths):
                 pixels[row] = conform(brightness.picture_bytes(decode(path, 2 * max(shape))), shape)
         elif len(x):
@@ -120,22 +125,59 @@ class ImageEncoder(Encoder[S]):
                     f"{tuple(self.array_shape or ())} (height, width, channels)."
                 )
             images = brightness.array_bytes(images)
+            self._question_darkness(images, brightness)
             pixels[:] = images if images.shape[1:] == shape else [conform(image, shape) for image in images]
         return pixels
 
+    def _question_darkness(self, images: Array, brightness: Brightness) -> None:
+        """Only a warning, since a picture can be this dark."""
+        if brightness.faint and not self._questioned and 0 < (peak := int(images.max())) <= _DARK:
+            self._questioned = True
+            logging.getLogger("tmcore").warning(
+                "These images stay in the range 0..%.3g, but the encoder was fitted on the range 0..%g. "
+                "Unless they are nearly black, scale them as in training.",
+                peak * brightness.white / 255,
+                brightness.white,
+            )
+
     def _images(self, x: Rows) -> Array:
-        return np.asarray(x) if isinstance(self._earlier, PictureStep) else _images(x)
+        return np.asarray(x) if isinstance(self._earlier, PictureStep) else as_images(x)
+
+    def output_count(self) -> int:
+        """How many values one image encodes to. It may use ``shape``, but nothing else that is learned."""
+        return len(self.features() or ())
+
+    def _check_size(self) -> None:
+        size = "×".join(map(str, self.shape))
+        if math.prod(self.shape) > MAX_VALUES:
+            raise DataError(f"An image of {size} has over {MAX_VALUES:,} values. Lower 'size'.")
+        if (count := self.output_count()) > _MAX_OUTPUTS:
+            raise DataError(
+                f"An image of {size} would encode to {count:,} bits, but the limit is {_MAX_OUTPUTS:,}. "
+                "Set 'size', or choose settings that give fewer bits."
+            )
 
     def set_state(self, state: State) -> None:
         match state:
             case {
                 "shape": [int(), int(), int()] as shape,
-                "array_shape": None | [int(), int(), int()],
-                "brightness": {"white": float(white), "full": float(full), "faint": float(), **others},
-            } if min(shape) > 0 and math.prod(shape) <= _MAX_VALUES and 0 < white <= full and not others:
+                "array_shape": None | [int(), int(), int()] as given,
+                "brightness": {"white": float(white), "full": float(full), "faint": float(faint), **others},
+            } if self._could_learn(shape, given) and 0 <= faint < white <= full < math.inf and not others:
                 super().set_state(state)
+                self._check_size()
             case _:
                 raise ValueError("the shape or the range of the images is wrong")
+
+    def _could_learn(self, shape: list[int], array_shape: list[int] | None) -> bool:
+        """Whether ``fit`` could have given these shapes. Every input is resampled to the first."""
+        size = self.settings.size
+        if not all(type(side) is int and 0 < side <= MAX_VALUES for side in (*shape, *(array_shape or ()))):
+            return False
+        if array_shape is None:
+            return shape[2] in (1, 3) and shape[0] * shape[1] <= 2 * (size or _FILE_SIDE) ** 2
+        height, width, channels = array_shape
+        return shape == [*(sized(height, width, size) if size else (height, width)), channels]
 
     def input_channel(self, channel: int) -> Channel:
         if isinstance(self._earlier, PictureStep):
@@ -154,7 +196,7 @@ class ImageEncoder(Encoder[S]):
     def pixel_name(self, row: int, column: int, channel: int) -> str:
         return f"{self.input_channel(channel)} at {self.place(row, column)}"
 
-    def pixel_features(self, claim: str) -> "FeatureGrid":
+    def pixel_features(self, claim: str) -> FeatureGrid:
         """One feature for each channel of each pixel."""
         return FeatureGrid(tuple(self.shape), lambda *pixel: Feature(f"{self.pixel_name(*pixel)} {claim}"))
 
@@ -186,58 +228,9 @@ class PictureStep(ImageEncoder[S]):
     def output_shape(self) -> tuple[int, ...]:
         return tuple(self.shape)
 
-    def features(self) -> "FeatureGrid":
+    def features(self) -> FeatureGrid:
         def describe(row: int, column: int, channel: int) -> Feature:
             given = self.output_channel(channel)
             return Feature(f"byte for {given} at row {row * given.stride}, column {column * given.stride}")
 
         return FeatureGrid(self.output_shape(), describe)
-
-
-class FeatureGrid(Sequence[Feature]):
-    """The features of an array of bits, each described from its index when it is asked for."""
-
-    def __init__(self, shape: tuple[int, ...], describe: Callable[..., Feature]) -> None:
-        self._shape, self._describe = shape, describe
-
-    def __len__(self) -> int:
-        return math.prod(self._shape)
-
-    def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return [self[position] for position in chosen]
-        return self._describe(*map(int, np.unravel_index(chosen, self._shape)))
-
-
-def _paths(x: Rows) -> list[Path]:
-    """The rows as paths, or nothing if they are something else."""
-    if isinstance(x, str | os.PathLike):
-        raise DataError(f"Give a list of pictures, such as [{str(x)!r}].")
-    if getattr(x, "ndim", 1) == 1 and all(isinstance(row, str | os.PathLike) for row in x):
-        return [Path(row) for row in x]
-    return []
-
-
-def _images(x: Rows) -> Array:
-    """The rows as numbers shaped (n, height, width, channels)."""
-    try:
-        images = np.asarray(x)
-        images = np.array(images.tolist()) if images.dtype == object else images
-    except ValueError:
-        raise DataError("The images differ in shape. Give arrays of one shape, or paths of files.") from None
-    given = images.shape
-    if images.ndim == 2 and (side := math.isqrt(given[1])) ** 2 == given[1]:
-        images = images.reshape(len(images), side, side)
-    if images.ndim == 3:
-        images = images[..., None]
-    if images.ndim != 4 or images.dtype.kind not in "buif" or not images.size:
-        raise DataError(
-            f"Got {images.dtype.name} values of shape {given}, but an image encoder needs paths of pictures, "
-            "or numbers shaped (n, height, width) or (n, height, width, channels)."
-        )
-    if images.shape[1] in (1, 3) and min(images.shape[2:]) > 4:
-        raise DataError(f"The images have shape {given}. Put the channels last: x.transpose(0, 2, 3, 1).")
-    if images[0].size > _MAX_VALUES:
-        raise DataError(f"The images have shape {given}: over {_MAX_VALUES:,} values each. Shrink them.")
-    return images

@@ -13,6 +13,7 @@ _SAMPLED_PIXELS = 1 << 22
 _PATCHES = 30_000
 _ROUNDS = 10
 _MOST_TAPS = 1024
+_LARGEST_UNIT = float(np.finfo(np.float32).max)
 _TOTAL_WEIGHT = 30_000
 """Whole weights whose sizes add up to about this give exact sums of bytes in single precision."""
 
@@ -39,6 +40,8 @@ class LearnedFilters(ResponseEncoder[LearnedFiltersSettings]):
     """``int16``, (filters, side, side, channels). Each filter adds up to zero."""
     unit: float
     """The response to a weight of 1."""
+    _blocks: tuple[Array, Array] | None = None
+    """The weights, and the same as the kernel reads them."""
 
     @property
     def reach(self) -> int:
@@ -75,7 +78,7 @@ class LearnedFilters(ResponseEncoder[LearnedFiltersSettings]):
         from tmcore_vision.learned_filters_kernel import in_blocks, pool_matches
 
         settings, by_max = self.settings, self.settings.pooling == "max"
-        if getattr(self, "_blocks", (None,))[0] is not self.weights:
+        if self._blocks is None or self._blocks[0] is not self.weights:
             self._blocks = self.weights, in_blocks(self.weights)
         unit = self.unit if by_max else self.unit / self._window**2
         windows = self._window, settings.stride, by_max
@@ -86,7 +89,7 @@ class LearnedFilters(ResponseEncoder[LearnedFiltersSettings]):
         weights, shape = state.get("weights"), (self.settings.filters, self.reach, self.reach, self.shape[2])
         if not isinstance(weights, np.ndarray) or (weights.shape, weights.dtype) != (shape, np.int16):
             raise ValueError("the filters do not fit the settings")
-        if not 0 < float(state["unit"]) < np.inf:
+        if not (isinstance(state["unit"], float) and 0 < state["unit"] <= _LARGEST_UNIT):
             raise ValueError("the filters' unit is wrong")
 
 

@@ -1,6 +1,7 @@
 """OR-pooling of bit planes."""
 
 import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from pydantic import Field
 
 from tmcore import Array, Bits, DataError, Encoder, Feature, Floats, Rows, Settings, State
 from tmcore_vision.cells import cell_count, pooled_feature, spread
+from tmcore_vision.feature_grid import FeatureGrid
 from tmcore_vision.hog import Hog
-from tmcore_vision.images import FeatureGrid
 
 
 class PoolSettings(Settings):
@@ -68,8 +69,8 @@ class Pool(Encoder[PoolSettings]):
 
     def set_state(self, state: State) -> None:
         match state:
-            case {"shape": [int(), int(), int()] as shape} if min(shape) > 0:
-                self.shape = shape
+            case {"shape": [int(), int(), int()] as shape} if min(shape) > 0 and math.prod(shape) < 2**40:
+                self.shape = [int(side) for side in shape]
             case _:
                 raise ValueError("the shape of the planes is wrong")
 

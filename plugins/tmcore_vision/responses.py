@@ -7,8 +7,9 @@ from typing import Annotated, Literal, TypeVar
 import numpy as np
 from pydantic import Field
 
-from tmcore import Array, Bits, Feature, Floats, Rows, State
-from tmcore_vision.images import FeatureGrid, ImageEncoder, ImageSettings
+from tmcore import Array, Bits, Feature, Floats, Rows, State, require_memory
+from tmcore_vision.feature_grid import FeatureGrid
+from tmcore_vision.images import ImageEncoder, ImageSettings
 
 _SAMPLED_PIXELS = 1 << 19
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -55,8 +56,15 @@ class ResponseEncoder(ImageEncoder[S]):
 
     def fit(self, x: Rows, y: Array | None = None) -> None:
         super().fit(x, y)
+        count = min(len(x), max(8, _SAMPLED_PIXELS // math.prod(self.shape[:2])))
+        responses = len(self.response_names()) + self.shape[2]
+        require_memory(  # the sample's responses and their sorted copy, and one image's before pooling
+            4 * responses * (2 * count * math.prod(self._grid()) + math.prod(self.shape[:2])),
+            f"Finding the levels of {responses:,} responses to images of {self.shape[0]}×{self.shape[1]}",
+            "Set 'size', raise 'stride', or use fewer filters or bins.",
+        )
         self.learn(x)
-        sample = self.sample(x, max(8, _SAMPLED_PIXELS // math.prod(self.shape[:2])))
+        sample = self.sample(x, count)
         levels = np.arange(1, self.settings.colors + 1) / (self.settings.colors + 1)
         self.cuts = _quantiles(self._pooled(sample), np.sort(self.settings.quantiles))
         self.color_cuts = _quantiles(self._colors(sample), levels)
@@ -72,6 +80,10 @@ class ResponseEncoder(ImageEncoder[S]):
             if self.settings.colors:
                 mark_levels(self._colors(some).reshape(len(out), -1), self.color_cuts, out, self.cuts.size)
         return bits
+
+    def output_count(self) -> int:
+        levels = len(self.settings.quantiles) * len(self.response_names())
+        return math.prod(self._grid()) * (levels + self.settings.colors * self.shape[2])
 
     def features(self) -> FeatureGrid:
         tests = [
@@ -107,6 +119,8 @@ class ResponseEncoder(ImageEncoder[S]):
             cuts = state.get(name)
             if not isinstance(cuts, np.ndarray) or (cuts.shape, cuts.dtype) != (shape, np.float32):
                 raise ValueError(f"'{name}' does not fit the settings")
+            if not np.isfinite(cuts).all():
+                raise ValueError(f"'{name}' should be finite")
             setattr(self, name, np.array(cuts, order="C"))
 
     @property
@@ -141,5 +155,6 @@ class ResponseEncoder(ImageEncoder[S]):
 
 
 def _quantiles(values: Array, shares: Array) -> Array:
-    columns = np.sort(values.reshape(-1, values.shape[3]).T.copy())
+    columns = values.reshape(-1, values.shape[3]).T.copy()
+    columns.sort()
     return np.ascontiguousarray(columns[:, (shares * len(columns[0])).astype(np.intp)].T)

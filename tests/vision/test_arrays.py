@@ -130,3 +130,21 @@ def test_state_is_plain_and_checked(name):
             encoder.set_state(state | change)
     encoder.set_state(state)
     assert np.array_equal(encoder.transform(X), encoded(name, X))
+
+
+def test_a_batch_on_a_smaller_scale_gets_one_warning(caplog):
+    encoder = fitted("color-thermometer", X)
+    encoder.transform(np.concatenate([X, X // 16]))
+    assert not caplog.messages
+    for _ in range(2):
+        encoder.transform(X // 16)
+    [message] = caplog.messages
+    assert "fitted on the range 0..255" in message
+
+
+@pytest.mark.parametrize(
+    "change", [{"shape": [4096, 4096, 3]}, {"shape": [4096, 4096, 3], "array_shape": None}]
+)
+def test_a_state_cannot_blow_small_images_up(change):
+    with pytest.raises(ValueError, match="shape or the range"):
+        tmcore.build("encoders", "otsu").set_state(fitted("otsu", X).get_state() | change)
