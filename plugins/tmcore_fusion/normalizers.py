@@ -3,6 +3,7 @@
 import numpy as np
 
 from tmcore import Floats, Normalizer, Settings, State
+from tmcore_fusion.scales import SMALLEST
 
 
 class Range(Normalizer[Settings]):
@@ -23,7 +24,7 @@ class Range(Normalizer[Settings]):
 
     def transform(self, sums: Floats) -> Floats:
         spread = self.highest - self.lowest
-        return sums / spread if spread > 0 else np.zeros_like(sums)
+        return sums / spread if spread > SMALLEST else np.zeros_like(sums)
 
     def set_state(self, state: State) -> None:
         lowest, highest = float(state["lowest"]), float(state["highest"])

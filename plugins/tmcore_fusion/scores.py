@@ -6,6 +6,9 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import rankdata
 
 from tmcore import Array, Floats, Normalizer, Settings, State
+from tmcore_fusion.scales import LARGEST, SMALLEST
+
+_LOG_TEMPERATURES = (-6, 6)
 
 
 class ZScore(Normalizer[Settings]):
@@ -23,11 +26,11 @@ class ZScore(Normalizer[Settings]):
         self.count, self.mean = self.count + sums.size, self.mean + share * step
 
     def transform(self, sums: Floats) -> Floats:
-        return (sums - self.mean) / self.variance**0.5 if self.variance > 0 else np.zeros_like(sums)
+        return (sums - self.mean) / self.variance**0.5 if self.variance > SMALLEST**2 else np.zeros_like(sums)
 
     def set_state(self, state: State) -> None:
         count, mean, variance = int(state["count"]), float(state["mean"]), float(state["variance"])
-        if not (count > 0 and abs(mean) < np.inf and 0 <= variance < np.inf):
+        if not (count > 0 and abs(mean) <= LARGEST and 0 <= variance < np.inf):
             raise ValueError(f"{mean} and {variance} are not a mean and a variance")
         self.count, self.mean, self.variance = count, mean, variance
 
@@ -51,7 +54,7 @@ class Softmax(ZScore):
             logs = log_softmax(scores / np.exp(log_temperature), axis=1)
             return -float((1 - doubt) * logs[np.arange(len(y)), y].mean() + doubt * logs.mean())
 
-        self.temperature = float(np.exp(minimize_scalar(loss, bounds=(-6, 6), method="bounded").x))
+        self.temperature = float(np.exp(minimize_scalar(loss, bounds=_LOG_TEMPERATURES, method="bounded").x))
 
     def transform(self, sums: Floats) -> Floats:
         shares: Floats = softmax(super().transform(sums) / self.temperature, axis=1)
@@ -60,7 +63,8 @@ class Softmax(ZScore):
     def set_state(self, state: State) -> None:
         super().set_state(state)
         self.temperature = float(state.get("temperature", 1.0))
-        if not 0 < self.temperature < np.inf:
+        coldest, hottest = np.exp(_LOG_TEMPERATURES)
+        if not coldest <= self.temperature <= hottest:
             raise ValueError(f"{self.temperature} is not a temperature")
 
 

@@ -7,6 +7,7 @@ from scipy.special import log_softmax
 
 from tmcore import Array, Combiner, Floats, Settings, State
 from tmcore_fusion.combiners import add_members
+from tmcore_fusion.scales import checked_list
 
 
 class WeightedSettings(Settings):
@@ -35,9 +36,8 @@ class Weighted(Combiner[WeightedSettings]):
         return self.weights[:, None, None] * sums + self.bias / len(sums)
 
     def set_state(self, state: State) -> None:
-        self.weights, self.bias = (np.asarray(state[name], np.float64) for name in ("weights", "bias"))
-        if not all(array.ndim == 1 and np.isfinite(array).all() for array in (self.weights, self.bias)):
-            raise ValueError("the weights and the bias should be lists of numbers")
+        self.weights = checked_list(state, "weights")
+        self.bias = checked_list(state, "bias", float(np.finfo(np.float64).max))  # in the targets' units
 
 
 def most_likely(sums: Floats, y: Array, caution: float) -> tuple[Floats, Floats]:

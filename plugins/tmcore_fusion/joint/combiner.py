@@ -5,6 +5,7 @@ import numpy as np
 from tmcore import Array, Floats, Reweighting, RuleCombiner, RuleLessons, State
 from tmcore_fusion.combiners import add_members
 from tmcore_fusion.joint.settings import JointSettings
+from tmcore_fusion.scales import checked_list
 from tmcore_fusion.weighted import most_likely
 
 
@@ -59,9 +60,8 @@ class Joint(RuleCombiner[JointSettings]):
     def set_state(self, state: State) -> None:
         """The team checks the rules and the weights against its members."""
         self.rules, self.weights = ([np.asarray(a) for a in state[name]] for name in ("rules", "weights"))
-        self.units, self.bias = (np.asarray(state[name], np.float64) for name in ("units", "bias"))
-        finite = np.isfinite(self.units).all() and np.isfinite(self.bias).all()
-        if not (finite and self.units.shape == (len(self.rules),) and self.bias.ndim == 1):
+        self.units, self.bias = checked_list(state, "units"), checked_list(state, "bias")
+        if not len(self.units) == len(self.rules) == len(self.weights):
             raise ValueError("the units or the bias of the weights are wrong")
 
 

@@ -15,6 +15,7 @@ from tmcore_fusion.joint.selection import Selection, select
 from tmcore_fusion.joint.settings import JointSettings
 
 _SAMPLE = 4096
+_BYTES_A_SHOWING = 32
 _FEWEST_STEPS = 300
 """Small data gets more passes than the settings ask for."""
 _WARM_UP = 0.05
@@ -40,6 +41,11 @@ class _Fitting:
         self.lessons, self.settings, self.pool = lessons, settings, pool
         self.stream = np.random.RandomState(0)
         rows, copies = len(lessons.truth), lessons.copies(settings.copies)
+        require_memory(
+            _BYTES_A_SHOWING * rows * copies,
+            f"Ordering {copies:,} copies of {rows:,} rows",
+            "Lower the combiner's 'copies'.",
+        )
         # Every row is shown once before any is shown again, and each showing is another copy.
         turns, self.rows = (
             np.repeat(range(copies), rows),
