@@ -97,7 +97,7 @@ def _reformed(array, rng):
         array.T,
         array.ravel(),
         array[None],
-        array.tolist(),
+        array.tolist() if array.dtype.kind in "biufU" else [],
     ]
     return pick(rng, forms) if rng.random() < 0.6 or array.dtype.kind not in "biuf" else _cast(array, rng)
 

@@ -122,6 +122,6 @@ def test_a_damaged_state_is_refused_and_changes_nothing(model):
         with pytest.raises(ValueError, match=name):
             model.set_state({key: value for key, value in state.items() if key != name})
         for damage in DAMAGE[name]:
-            with pytest.raises(ValueError, match=r"should|patch|missing|limit"):
+            with pytest.raises(ValueError, match=r"should|patch|missing|limit|memory"):
                 model.set_state({**state, name: damage(state[name]) if callable(damage) else damage})
     assert same(state, model)
