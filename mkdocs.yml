@@ -80,6 +80,7 @@ nav:
       - reference/commands.md
       - reference/settings.md
       - reference/python.md
+      - model-format.md
       - limits.md
   - Extending:
       - plugins.md
