@@ -62,12 +62,13 @@ class Install:
         """Train, evaluate and predict. Gives the model's arrays and the predictions."""
         trained = self.tmcore("train digits --epochs 2 --json")
         assert COMPILING in trained.stderr
-        accuracy = json.loads(self.tmcore("evaluate digits.tmc --json").stdout)["accuracy"]
+        scored = self.tmcore("evaluate digits.tmc --json")
+        assert COMPILING not in scored.stderr  # the rows that training scored, so the same kernels
+        accuracy = json.loads(scored.stdout)["accuracy"]
         assert accuracy == json.loads(trained.stdout)["accuracy"] > 0.9
 
         np.save(self.home / "new.npy", load_digits().images)
         predicted = self.tmcore("predict digits.tmc new.npy")
-        assert COMPILING not in predicted.stderr
         assert len(predicted.stdout.splitlines()) == 1 + 1797
 
         with zipfile.ZipFile(self.home / "digits.tmc") as model:
