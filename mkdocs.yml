@@ -63,6 +63,7 @@ nav:
       - Your data: [tables.md, images.md, text.md, speech.md, data-sets.md]
       - Teams:
           - specs.md
+          - teamwork.md
           - command-line.md
           - tuning.md
           - library.md

@@ -149,6 +149,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
         return {member.name: roster.aligned(member, sums) for member, sums in pairs}
 
     def predict(self, x: Any) -> Array:
+        """Labels; for regression, values; for several labels, 0 and 1."""
         return self.roster.decide(self.class_sums(x))
 
     @available_if(_classifies)  # type: ignore[untyped-decorator]
@@ -209,6 +210,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> Array:
+        """The sorted labels, in the order of the class sums."""
         if self.task == "multilabel":
             return np.arange(self.roster.members[0].outputs)
         if self.roster.classes is None:
@@ -217,6 +219,7 @@ class Team(BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_features_in_(self) -> int:
+        """The columns of the training array or table."""
         member = self.roster.members[0]
         if member.input_shape:
             return member.input_shape[0]
@@ -226,12 +229,14 @@ class Team(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_names_in_(self) -> Array:
+        """The column names of the training table."""
         if not (columns := self.roster.members[0].columns):
             raise AttributeError("This team was not trained on a table with named columns.")
         return np.array(columns, object)
 
     @property
     def calibrated_(self) -> bool:
+        """Whether its probabilities were fitted on validation rows."""
         return self.roster.calibration is not None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def test_the_printed_schema_is_a_schema(capsys):
 @pytest.mark.parametrize("name", [entry.name for entry in catalog().entries("specs")])
 def test_a_ready_spec_is_valid_as_written_and_with_its_defaults(validator, name, capsys):
     validator.validate(SpecDocument(name).values)
-    specs.check(SpecDocument(name))
+    specs.check(specs.read_spec(name, []))
     validator.validate(yaml.safe_load(capsys.readouterr().out))
 
 

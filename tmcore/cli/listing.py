@@ -111,4 +111,4 @@ def _values(field: FieldInfo) -> str:
     ]
     literals = [part for part in _within(field.annotation) if get_origin(part) is Literal]
     options = [str(option) for literal in literals for option in get_args(literal)]
-    return ", ".join([*options, *(f"{sign} {value}" for sign, value in limits if value is not None)])
+    return ", ".join([*options, *(f"{sign} {value:,.10g}" for sign, value in limits if value is not None)])

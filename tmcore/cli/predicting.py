@@ -35,7 +35,10 @@ def predict(
             several = len(inputs) > 1
             names += [f"{source}:{name}" if several and name.isdecimal() else name for name in own_names]
     if team.task == "classification" and not team.calibrated_:
-        print("The confidences are uncalibrated, as the model has no validation rows.", file=sys.stderr)
+        print(
+            "The confidences are uncalibrated: this team was not calibrated on validation rows.",
+            file=sys.stderr,
+        )
     lines = _lines(team.roster, np.concatenate(sums), needed)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for name, line in zip(["input", *names], lines, strict=True):

@@ -72,7 +72,7 @@ def _notes(summary: dict[str, Any]) -> list[str]:
     if "joined" in summary:
         notes.append(f"Joined {', '.join(summary['joined'])}.")
     if summary.get("calibrated") is False:
-        notes.append("Its probabilities are uncalibrated, as it has no validation rows.")
+        notes.append("Its probabilities are uncalibrated: this team was not calibrated on validation rows.")
     if "model" in summary:
         took = f" after {summary['seconds']:,.1f} s" if "seconds" in summary else ""
         notes.append(f"Saved {summary['model']}{took}.")

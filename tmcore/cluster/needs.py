@@ -2,7 +2,7 @@
 
 import functools
 import pickle
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, Self
@@ -13,6 +13,7 @@ from tmcore.cluster.connecting import ClusterError
 from tmcore.discovery import KINDS, NO_PACKAGE, catalog
 from tmcore.member import Member
 from tmcore.spec.schema import MemberPlan, TeamPlan
+from tmcore.storage.records import type_names
 
 _AS_A_PLUGIN = "Define it in the notebook or script itself, or install it as a plugin on every machine."
 
@@ -86,7 +87,7 @@ def names_in_plans(plans: Iterable[TeamPlan]) -> set[str]:
         ]
         for plan in plans
     ]
-    return set(_type_names(choices))
+    return set(type_names(choices))
 
 
 def names_in_members(members: Iterable[Member]) -> set[str]:
@@ -100,13 +101,4 @@ def names_in_components(components: Iterable[tuple[str, Any]]) -> set[str]:
         {**component.settings.model_dump(mode="json"), "type": catalog().entry_of(kind, component).name}
         for kind, component in components
     ]
-    return set(_type_names(choices))
-
-
-def _type_names(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        if isinstance(value.get("type"), str):
-            yield value["type"]
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _type_names(item)
+    return set(type_names(choices))

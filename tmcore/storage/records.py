@@ -1,7 +1,7 @@
 """Components as the plain records that files hold. A record names a registered component, never code."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tmcore.arrays import State
@@ -44,7 +44,7 @@ def restore_component(kind: str, record: State) -> Any:
 
 def _parts(settings: State) -> list[State]:
     """Where the components that the settings name come from, such as a learner's condition."""
-    names = {name for value in settings.values() for name in _type_names(value)}
+    names = {name for value in settings.values() for name in type_names(value)}
     return [
         {"kind": kind, "type": entry.name, "package": entry.package}
         for kind in KINDS
@@ -53,13 +53,14 @@ def _parts(settings: State) -> list[State]:
     ]
 
 
-def _type_names(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
+def type_names(value: Any) -> Iterator[str]:
+    """The components that nested settings name."""
+    if isinstance(value, Mapping):
         if isinstance(value.get("type"), str):
             yield value["type"]
         value = list(value.values())
     for item in value if isinstance(value, list) else ():
-        yield from _type_names(item)
+        yield from type_names(item)
 
 
 def _require(kind: str, name: str, package: str) -> None:
