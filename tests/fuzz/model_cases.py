@@ -66,8 +66,6 @@ def damaged_file(model, path, rng):
     """Yields what was done, and a function that opens the result."""
     tmcore.save(model, path)
     whole = read_archive(path)
-    for member in whole["roster"]["members"] if whole["kind"] == "team" else ():
-        member["tally"] = None  # it counts the undamaged rules
     while True:
         tree = copy.deepcopy(whole)
         parts = list(components(tree))

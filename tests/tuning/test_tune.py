@@ -103,11 +103,11 @@ def test_a_saved_spec_still_finds_its_fitted_members(tmp_path, monkeypatch):
 
 
 def test_pruned_trials_stop_early(epochs):
-    pruned = tmcore.tune(spec(), DATA, trials=12).trials
+    pruned = tmcore.tune(spec(), DATA, trials=20).trials
     shorter = len(epochs)
     epochs.clear()
 
-    assert tmcore.tune(spec(), DATA, trials=12, prune=False).trials["pruned"] == 0
+    assert tmcore.tune(spec(), DATA, trials=20, prune=False).trials["pruned"] == 0
     assert pruned["pruned"] > 0
     assert shorter < len(epochs)
 
