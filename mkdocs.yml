@@ -77,6 +77,7 @@ nav:
       - results.md
       - speed.md
       - paper.md
+      - beyond-the-paper.md
   - Reference:
       - reference/commands.md
       - reference/settings.md
