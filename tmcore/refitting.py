@@ -12,9 +12,7 @@ from tmcore.arrays import Array, Floats, Rows
 from tmcore.components import Combiner, S
 from tmcore.member import Encoded, Member
 
-_ROWS_AT_ONCE = 256
-_OUTPUTS_AT_ONCE = 1 << 16
-"""Few enough to stay in the cache, and for sums of bytes to be exact in single precision."""
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,15 @@ class Reweighting(NamedTuple):
 
     def sums(self, bits: Array, rows: int) -> Floats:
         """From a learner's ``rule_bits``, the weights of the rules that hold, added up for each row."""
-        sums, step = np.zeros((rows, self.weights.shape[1])), max(16, _OUTPUTS_AT_ONCE // rows)
-        for first in range(0, len(self.rules), step):
-            outputs = np.unpackbits(bits[self.rules[first : first + step]], 1, rows, "little")
-            sums += outputs.T.astype(np.float32) @ self.weights[first : first + step].astype(np.float32)
-        return sums
+        from tmcore.refitting_kernel import add_weights
+
+        if bits.dtype != np.uint8 or bits.shape[1:] != (-(-rows // 8),):
+            raise ValueError(f"rule_bits gave {bits.dtype} {bits.shape} for {rows} rows")
+        self.check(len(bits), self.weights.shape[-1])
+        sums = np.zeros((self.weights.shape[1], 8 * bits.shape[1]))
+        bits, weights = np.ascontiguousarray(bits), np.ascontiguousarray(self.weights)
+        add_weights(bits, self.rules.astype(np.intp), weights, sums)
+        return sums.T[:rows]
 
     def check(self, rules: int, classes: int) -> None:
         own, weights = self

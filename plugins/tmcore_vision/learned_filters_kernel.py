@@ -14,8 +14,8 @@ from numba.core import cgutils
 from tmcore import Array, kernel
 from tmcore_vision.responses_kernel import pool_row
 
-_FILTERS, _PATCHES = 32, 4
-"""How many of each are matched at once, in registers."""
+_FILTERS, _PATCHES = 32, 2
+"""How many of each are matched at once: few enough for the 16 registers of AVX2."""
 _extending: Any = numba.extending
 _I32, _I64, _FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
 

@@ -9,7 +9,7 @@ from tmcore import Array, kernel
 def _merge(total: Array, more: Array, by_max: bool) -> None:
     if by_max:
         for k in range(len(total)):
-            total[k] = more[k] if more[k] > total[k] else total[k]
+            total[k] = max(total[k], more[k])
     else:
         for k in range(len(total)):
             total[k] += more[k]

@@ -228,3 +228,22 @@ def test_joint_learns_from_more_copies_than_the_members(digits):
 def test_check_refuses_what_joint_cannot_weigh(spec, message):
     with pytest.raises(SpecError, match=message):
         Team.from_spec(spec | {"combiner": "joint"})
+
+
+@pytest.mark.parametrize(("rules", "rows", "classes"), [(0, 5, 2), (1, 1, 2), (256, 63, 3), (700, 513, 17)])
+def test_a_reweighting_adds_the_weights_of_the_rules_that_hold(rules, rows, classes):
+    rng = np.random.default_rng(0)
+    holds = rng.random((rules + 3, rows)) < 0.9
+    chosen = rng.permutation(len(holds))[:rules]
+    weights = rng.integers(-128, 128, (rules, classes), np.int8)
+    weights[:, :2] = -128, 127
+
+    sums = tmcore.Reweighting(chosen, weights).sums(np.packbits(holds, 1, "little"), rows)
+
+    np.testing.assert_array_equal(sums, holds[chosen].T.astype(np.int64) @ weights.astype(np.int64))
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (5, 2)])
+def test_a_reweighting_refuses_bits_of_other_rules_or_rows(shape):
+    with pytest.raises(ValueError, match=r"rule_bits gave|rules that its member lacks"):
+        tmcore.Reweighting(np.array([4]), np.ones((1, 2), np.int8)).sums(np.zeros(shape, np.uint8), 8)
