@@ -31,6 +31,7 @@ from .errors import SpecError as SpecError
 from .errors import TmcoreError as TmcoreError
 from .errors import suggest as suggest
 from .evaluation import evaluate as evaluate
+from .folders import FolderReader as FolderReader
 from .hookspecs import Register as Register
 from .hookspecs import hookimpl as hookimpl
 from .learner import Agent as Agent
@@ -41,6 +42,7 @@ from .libraries import LibraryError as LibraryError
 from .libraries import open_library as open_library
 from .loading import load_data as load_data
 from .memory import require_memory as require_memory
+from .memory import unpacked_bytes as unpacked_bytes
 from .models import load as load
 from .models import save as save
 from .parts import Divisible as Divisible

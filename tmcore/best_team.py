@@ -13,7 +13,7 @@ from tmcore.candidates import Pool, gather
 from tmcore.errors import SpecError
 from tmcore.evaluation import DataLike
 from tmcore.paths import FilePath
-from tmcore.scores import score_of
+from tmcore.scores import metric_of, score_of
 from tmcore.team import Team
 from tmcore.team_search import Found, Positions, TeamSearch
 
@@ -45,7 +45,7 @@ class TeamChoice:
 
     @property
     def metric(self) -> str:
-        return "r2" if self.pool.task == "regression" else "accuracy"
+        return metric_of(self.pool.task)
 
     def load(self) -> list[Team]:
         """The chosen members, each as a team of its own."""

@@ -1,6 +1,7 @@
 """Join fitted members into a new team."""
 
 import copy
+import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -49,6 +50,11 @@ def compose(
         for model in listed(models)
         for team in teams_named(model)
     ]
+    if combiner is None and (fitted := [t.name for t in teams if t.roster.combiner_is_fitted_to_data]):
+        logging.getLogger("tmcore").warning(
+            f"The members of '{fitted[0]}' join without its fitted combiner, so they may score less than it did. "
+            "To fit one again, give a combiner and data."
+        )
     team = joined(teams, combiner)
     _fit(team, None if data is None else as_dataset(team, data, target))
     return team

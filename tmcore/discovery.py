@@ -104,6 +104,9 @@ class Catalog:
     def entries(self, kind: str) -> list[Entry]:
         return [entry for _, rivals in sorted(self._entries[kind].items()) for entry in rivals]
 
+    def names(self, kind: str) -> list[str]:
+        return sorted(self._entries[kind])
+
     def find(self, kind: str, name: str) -> Entry:
         rivals = self._entries[kind].get(name)
         if rivals is None:

@@ -14,7 +14,7 @@ from tmcore.models import as_team
 from tmcore.paths import FilePath
 from tmcore.roster import Roster
 from tmcore.rows import as_rows, join, take
-from tmcore.scores import score_of
+from tmcore.scores import metric_of, score_of
 from tmcore.sources import Dataset
 from tmcore.splits import Role
 from tmcore.team import Team
@@ -47,7 +47,7 @@ class Evaluation:
 
     @property
     def metric(self) -> str:
-        return "r2" if self.roster.task == "regression" else "accuracy"
+        return metric_of(self.roster.task)
 
     @property
     def score(self) -> float:

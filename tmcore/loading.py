@@ -26,7 +26,7 @@ def load_data(
     ``target`` names a table's column of labels. ``usual_target`` stands in for it, if the source is a table.
     """
     name = str(source)
-    if isinstance(source, str) and name in _data_set_names():
+    if isinstance(source, str) and name in catalog().names("datasets"):
         if target:
             raise DataError(f"The data set {name} has its own labels, so --target does not apply.")
         data: Dataset = catalog().find("datasets", name).value()
@@ -43,7 +43,7 @@ def load_data(
 
 def load_inputs(source: str) -> tuple[Rows, Sequence[str]]:
     """Examples to predict, and a name for each. A named data set gives its test rows."""
-    if source in _data_set_names():
+    if source in catalog().names("datasets"):
         data = load_data(source)
         x = data.x if data.x_test is None else data.x_test
         return x, [str(row) for row in range(1, len(x) + 1)]
@@ -63,13 +63,9 @@ def _reading(path: Path) -> Iterator[None]:
         raise DataError(f"{path} does not fit in memory. Split it.") from None
 
 
-def _data_set_names() -> list[str]:
-    return [entry.name for entry in catalog().entries("datasets")]
-
-
 def _reader(path: Path) -> Reader:
     if not path.exists():
-        advice = suggest(path, _data_set_names())
+        advice = suggest(path, catalog().names("datasets"))
         raise DataError(f"There is no file or folder {path}, and no data set of that name. {advice}")
     readers = {entry.name: entry.value() for entry in catalog().entries("readers")}
     able = [name for name, reader in readers.items() if reader.accepts(path)]

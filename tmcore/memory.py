@@ -1,5 +1,7 @@
 """Refuse work that cannot fit in memory, before it starts."""
 
+import zipfile
+from collections.abc import Collection
 from pathlib import Path
 
 import psutil
@@ -25,3 +27,11 @@ def require_memory(needed: int, what: str, advice: str) -> None:
         raise TmcoreError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, but there is {limit / 1e9:,.1f} GB. {advice}"
         )
+
+
+def unpacked_bytes(entries: Collection[zipfile.ZipInfo]) -> int:
+    """The most that these entries of a zip file unpack to. Raises ``ValueError`` if that is unknown."""
+    # With other methods, zipfile unpacks past an entry's stated size.
+    if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is packed with another method than deflate.")
+    return sum(entry.file_size for entry in entries)

@@ -4,6 +4,12 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from tmcore.arrays import Array, Floats
+from tmcore.components import Task
+
+
+def metric_of(task: Task) -> str:
+    """What ``--json`` calls the score."""
+    return "r2" if task == "regression" else "accuracy"
 
 
 def score_of(sums: Floats, truth: Array) -> float:

@@ -13,8 +13,7 @@ from pydantic_core import to_jsonable_python
 
 import tmcore
 from tmcore.cli.commands import app
-from tmcore.cli.listing import _rows as setting_rows
-from tmcore.descriptions import describe
+from tmcore.descriptions import describe, setting_rows
 from tmcore.discovery import KINDS, catalog
 from tmcore.spec.schema import MemberSettings, TeamSettings
 

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from tmcore import Array, DataError, Dataset, Reader, Task, TmcoreError, require_memory
+from tmcore import Array, DataError, Dataset, Reader, Task, TmcoreError, require_memory, unpacked_bytes
 
 _LAYOUTS = (("x_train", "y_train", "x_test", "y_test"), ("x", "y", "x_test", "y_test"))
 
@@ -74,10 +74,7 @@ def _load(path: Path, choose: Callable[[list[str]], Sequence[str]]) -> dict[str,
                 if len(entries) < len(archive.infolist()):
                     raise DataError(f"{path} has arrays whose names differ only in case. Rename one.")
                 names = choose(list(entries))
-                # With other methods, zipfile unpacks past an entry's stated size.
-                if {entries[n].compress_type for n in names} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-                    raise ValueError("it is packed with another method than deflate.")
-                require_memory(sum(entries[name].file_size for name in names), str(path), "Split it.")
+                require_memory(unpacked_bytes([entries[name] for name in names]), str(path), "Split it.")
                 arrays = {name: _read_array(archive.open(entries[name])) for name in names}
     except TmcoreError:
         raise

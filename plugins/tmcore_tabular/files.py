@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tmcore import DataError, TmcoreError, require_memory
+from tmcore import DataError, TmcoreError, require_memory, unpacked_bytes
 from tmcore_tabular.layout import HEAD_ROWS, Row, check_width, frame_of
 
 _log = logging.getLogger("tmcore")
@@ -120,10 +120,7 @@ def _excel(path: Path, target: str | None) -> pd.DataFrame:
     with zipfile.ZipFile(path) as archive:
         for part in (parts := archive.infolist()):
             archive.open(part).close()  # checks its name: with the styles lost, dates would pass for numbers
-    # With other methods, zipfile unpacks past a part's stated size.
-    if {part.compress_type for part in parts} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-        raise ValueError("it is packed with another method than deflate.")
-    require_memory(2 * sum(part.file_size for part in parts), str(path), "Save it as CSV.")
+    require_memory(2 * unpacked_bytes(parts), str(path), "Save it as CSV.")
     with (
         closing(openpyxl.load_workbook(path, read_only=True)) as book,
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as results,

@@ -4,7 +4,7 @@ from typing import Any
 
 from tmcore import Encoder, Reader, Register, hookimpl
 from tmcore_text.encoders import CharacterGrams, WordGrams
-from tmcore_text.folder import FolderReader
+from tmcore_text.folder import TextFolderReader
 from tmcore_text.lines import LinesReader
 
 
@@ -17,4 +17,4 @@ def tmcore_register_encoders(register: Register[type[Encoder[Any]]]) -> None:
 @hookimpl
 def tmcore_register_readers(register: Register[type[Reader]]) -> None:
     register("text-lines", LinesReader)
-    register("text-folder", FolderReader)
+    register("text-folder", TextFolderReader)

@@ -20,14 +20,6 @@ _LABEL_COLUMNS = ("label", "class", "category", "target")
 _log = logging.getLogger("tmcore")
 
 
-def refuse_multilabel(path: Path, task: Task) -> None:
-    if task == "multilabel":
-        raise DataError(
-            f"{path} gives each text one label. For the task multilabel, use an .npz file whose x holds "
-            "the texts, and whose y has a column of 0 and 1 for each label."
-        )
-
-
 def read_text(path: Path) -> str:
     require_memory(3 * path.stat().st_size, str(path), "Split it.")
     try:
@@ -103,7 +95,11 @@ class LinesReader(Reader):
         return not _is_table(lines) or (not suffix and len(lines) < _FEW_LINES)
 
     def read(self, path: Path, target: str | None, task: Task) -> Dataset:
-        refuse_multilabel(path, task)
+        if task == "multilabel":
+            raise DataError(
+                f"{path} gives each text one label. For the task multilabel, use an .npz file whose x holds "
+                "the texts, and whose y has a column of 0 and 1 for each label."
+            )
         lines = _lines(path)
         header = next(iter(lines.values())).lower()
         if target is not None and target.lower() in map(str.strip, re.split(r'[\t,;"]', header)):

@@ -97,6 +97,13 @@ def test_rule_bits_are_the_packed_rule_outputs(plain, digits, rows):
         np.testing.assert_array_equal(member.learner.rule_bits(encoded), wanted)
 
 
+def test_composing_says_when_it_leaves_fitted_weights_behind(plain, joint, caplog):
+    tmcore.compose([plain])
+    assert not caplog.text
+    tmcore.compose([joint])
+    assert "without its fitted combiner" in caplog.text
+
+
 def test_joint_beats_the_plain_sum_and_reports_both(plain, joint, digits):
     summary = tmcore.evaluate(joint, digits[2:]).summary()
     assert summary["plain_sum"] == plain.score(*digits[2:])

@@ -112,6 +112,14 @@ def test_a_folder_with_its_own_test_split(tmp_path):
     assert (data.y.tolist(), data.y_test.tolist()) == (["ham", "spam"], ["spam"])
 
 
+def test_validation_texts_are_trained_on_when_there_is_a_test_split(tmp_path):
+    for name in ("Train/0/1.txt", "Train/1/2.txt", "val/1/3.txt", "test/0/4.txt"):
+        save(tmp_path, name, name[-5])
+    data = read(tmp_path)
+    assert (data.x.tolist(), data.y.tolist()) == (["1", "2", "3"], [0, 1, 1])
+    assert (data.x_test.tolist(), data.y_test.tolist()) == (["4"], [0])
+
+
 def test_a_folder_of_pictures_with_a_note_is_not_text(tmp_path):
     for name in ("cat/1.png", "dog/2.png", "README.txt"):
         save(tmp_path, name, "")

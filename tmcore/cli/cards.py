@@ -4,10 +4,8 @@ import json
 from typing import Any
 
 import yaml
-from rich import box
-from rich.table import Column, Table
 
-from tmcore.cli.results import plain_console
+from tmcore.cli.printing import new_table, numbers, print_table, words
 from tmcore.libraries import LibraryError
 
 Card = dict[str, Any]
@@ -17,13 +15,11 @@ def print_cards(cards: list[Card], location: str, place: str, as_json: bool) -> 
     if as_json:
         print(json.dumps({"library": location, "entries": cards}))
         return
-    words = [Column(name, overflow="fold") for name in ("Name", "Learner", "Input", "Data")]
-    numbers = [Column(name, justify="right") for name in ("Validation", "Rows", "MB", "µs")]
-    table = Table(*words, *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
+    table = new_table(*words("Name", "Learner", "Input", "Data"), *numbers("Validation", "Rows", "MB", "µs"))
     for card in cards:
         table.add_row(*_cells(card))
     if cards:
-        plain_console().print(table)
+        print_table(table)
     for card in cards:
         if card["validation"] is None:
             print(f"'{card['name']}' has no validation score: {card['why_unvalidated']}.")

@@ -103,9 +103,9 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model and each of its members."""
-    from tmcore.cli import using
+    from tmcore.cli import evaluating
 
-    using.evaluate_model(model, data, target, split, threads, as_json)
+    evaluating.evaluate_model(model, data, target, split, threads, as_json)
 
 
 @app.command()

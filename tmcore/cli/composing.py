@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rich import box
-from rich.table import Column, Table
-
 from tmcore.bars import progress_bars
 from tmcore.best_team import TeamChoice, choose_team
 from tmcore.cli.paths import check_output
-from tmcore.cli.results import plain_console, print_result
+from tmcore.cli.printing import new_table, numbers, print_table, words
+from tmcore.cli.results import print_result
 from tmcore.composing import compose, compose_chosen
 from tmcore.errors import TmcoreError
 from tmcore.evaluation import as_dataset, evaluate
@@ -85,8 +83,7 @@ def _check_plot(search: Search, out: Path, inputs: list[str | None]) -> None:
 
 def _print_curve(choice: TeamChoice) -> None:
     shown, heading = ("{:.3f}", "R²") if choice.metric == "r2" else ("{:.2%}", "Accuracy")
-    numbers = [Column(name, justify="right") for name in ("Size", heading, "Strongest", "MB", "µs")]
-    table = Table(*numbers, "Search", Column("Members", overflow="fold"), box=box.SIMPLE_HEAD, pad_edge=False)
+    table = new_table(*numbers("Size", heading, "Strongest", "MB", "µs"), "Search", *words("Members"))
     for team in choice.curve:
         table.add_row(
             f"{'> ' if team is choice.chosen else ''}{team.size}",
@@ -98,7 +95,7 @@ def _print_curve(choice: TeamChoice) -> None:
             ", ".join(team.members),
             style="bold" if team is choice.chosen else None,
         )
-    plain_console().print(table)
+    print_table(table)
     pool = choice.pool
     print(
         f"Chose {choice.chosen.size} of {len(pool.candidates)} candidates by their "

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tmcore.bars import progress_bars
+from tmcore.cli.evaluating import source_for
 from tmcore.cli.paths import check_output, numbered
-from tmcore.cli.using import source_for
 from tmcore.errors import TmcoreError
 from tmcore.evaluation import SplitName, as_dataset, select_rows
 from tmcore.explaining.decisions import Explanation

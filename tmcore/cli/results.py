@@ -3,42 +3,32 @@
 import json
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
+
+from tmcore.cli.printing import new_table, numbers, print_table, words
 
 _MOST_CLASSES_SHOWN = 20
 _HEADINGS = {"accuracy": "Accuracy", "r2": "R²", "mean_return": "Mean return"}
-
-
-def plain_console() -> Console:
-    """Prints users' names as they are, with no markup."""
-    console = Console(markup=False, highlight=False, emoji=False)
-    return console if console.is_terminal else Console(markup=False, highlight=False, emoji=False, width=160)
 
 
 def print_result(summary: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
         return
-    console = plain_console()
     if metric := next((name for name in _HEADINGS if name in summary), None):
-        console.print(_members(summary, metric))
+        print_table(_members(summary, metric))
     if "recall" in summary:
-        console.print(_recalls(summary))
+        print_table(_recalls(summary))
     for note in _notes(summary):
         print(note)
-
-
-def _table(first: str, *numbers: str) -> Table:
-    columns = [Column(first, overflow="fold"), *(Column(name, justify="right") for name in numbers)]
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
 
 
 def _members(summary: dict[str, Any], metric: str) -> Table:
     shown = "{:.2%}" if metric == "accuracy" else "{:.3f}"
     training = summary.get("training", {})
-    table = _table("Member", _HEADINGS[metric], *(["Epochs", "Seconds"] if training else []))
+    table = new_table(
+        *words("Member"), *numbers(_HEADINGS[metric], *(["Epochs", "Seconds"] if training else []))
+    )
     for name, score in summary["members"].items():
         table.add_row(name, shown.format(score), *map(str, training.get(name, {}).values()))
     if "plain_sum" in summary:
@@ -51,7 +41,8 @@ def _members(summary: dict[str, Any], metric: str) -> Table:
 def _recalls(summary: dict[str, Any]) -> Table:
     recalls, names = summary["recall"], list(summary["recall"])
     many = len(names) > _MOST_CLASSES_SHOWN
-    table = _table(f"Class (the weakest {_MOST_CLASSES_SHOWN})" if many else "Class", "Recall", "Rows")
+    heading = f"Class (the weakest {_MOST_CLASSES_SHOWN})" if many else "Class"
+    table = new_table(*words(heading), *numbers("Recall", "Rows"))
     for name in sorted(names, key=recalls.get)[:_MOST_CLASSES_SHOWN] if many else names:
         table.add_row(name, f"{recalls[name]:.1%}", f"{summary['class_rows'][name]:,}")
     return table

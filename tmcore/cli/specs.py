@@ -1,12 +1,11 @@
 """Specs on the command line."""
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
-from tmcore.discovery import catalog
+from tmcore.cli.printing import warn_of_faults
 from tmcore.errors import SpecError
 from tmcore.spec.overrides import parse_assignment
 from tmcore.spec.schema import FilePlan, MemberPlan
@@ -21,8 +20,7 @@ def read_spec(
     seed: int | None = None,
 ) -> SearchDocument:
     """The spec with the command line's changes. ``epochs`` holds for every member, whatever the spec says."""
-    for fault in catalog().faults:
-        print(f"Warning: {fault}", file=sys.stderr)
+    warn_of_faults()
     document = SearchDocument(spec)
     if data is not None:
         document.set(["data"], data)

@@ -10,6 +10,7 @@ from tmcore.bars import progress_bars
 from tmcore.cli.paths import check_output, file_stem, numbered
 from tmcore.cluster.connecting import maybe_on_cluster
 from tmcore.errors import TmcoreError
+from tmcore.scores import metric_of
 from tmcore.spec.schema import FilePlan
 from tmcore.tuning.result import Tuned
 from tmcore.tuning.space import SearchDocument
@@ -41,7 +42,7 @@ def tune_spec(
         raise SystemExit(130) from None
     out = out or numbered(f"{name}-tuned", ".yaml")[0]
     tuned.save(out, overwrite=True)
-    metric = "r2" if plan.settings.task == "regression" else "accuracy"
+    metric = metric_of(plan.settings.task)
     if not as_json:
         print("\n".join(_lines(tuned, "R² {:.4f}" if metric == "r2" else "{:.2%}", out)))
         return

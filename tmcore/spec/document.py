@@ -51,7 +51,11 @@ class SpecDocument:
                 file = folder / user_path(member["file"])
                 reference = None if os.path.isfile(file) else Reference.parse(member["file"])
                 member["file"] = str(reference.seen_from(folder) if reference else file)
-        if isinstance(data, str) and self.values.get("task") != "reinforcement" and not _is_data_set(data):
+        if (
+            isinstance(data, str)
+            and self.values.get("task") != "reinforcement"
+            and data not in catalog().names("datasets")
+        ):
             self.values["data"] = str(folder / user_path(data))
 
     def set(self, keys: Sequence[str], value: Any) -> None:
@@ -75,9 +79,9 @@ class SpecDocument:
         data = self.values.get("data")
         if not isinstance(data, str) or self.values.get("task") == "reinforcement":
             return []
-        if _is_data_set(data) or os.path.exists(user_path(data)):
+        if data in catalog().names("datasets") or os.path.exists(user_path(data)):
             return []
-        advice = suggest(Path(data).name, [entry.name for entry in catalog().entries("datasets")])
+        advice = suggest(Path(data).name, catalog().names("datasets"))
         return [Problem(("data",), f"there is no file {data}, and no data set of that name. {advice}")]
 
     def _line(self, problem: Problem) -> int:
@@ -94,12 +98,8 @@ class SpecDocument:
         return f"line {line}: {problem}" if (line := self._line(problem)) else str(problem)
 
 
-def _is_data_set(name: str) -> bool:
-    return any(entry.name == name for entry in catalog().entries("datasets"))
-
-
 def _find(name: str) -> Path:
-    ready = [entry.name for entry in catalog().entries("specs")]
+    ready = catalog().names("specs")
     if name in ready:
         return Path(catalog().find("specs", name).value)
     if os.path.exists(path := user_path(name)):

@@ -16,7 +16,7 @@ import numpy as np
 
 from tmcore.arrays import Array, State
 from tmcore.errors import ModelFileError, PluginError, TmcoreError
-from tmcore.memory import require_memory
+from tmcore.memory import require_memory, unpacked_bytes
 from tmcore.storage.atomic import replacing
 
 FORMAT = 2
@@ -89,10 +89,7 @@ def reading(path: Path) -> Iterator[None]:
 def _check_sizes(entries: dict[str, zipfile.ZipInfo], path: Path) -> None:
     if (text := entries[MANIFEST].file_size) > MAX_MANIFEST_BYTES:
         raise ValueError(f"{MANIFEST} is larger than {MAX_MANIFEST_BYTES:,} bytes")
-    # With other methods, zipfile unpacks past an entry's stated size.
-    if {entry.compress_type for entry in entries.values()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-        raise ValueError("it is packed with another method than deflate")
-    size = _PARSED_BYTES * text + sum(entry.file_size for entry in entries.values())
+    size = _PARSED_BYTES * text + unpacked_bytes(entries.values())
     try:
         require_memory(size, f"Unpacking {path}", "Open it on a larger machine.")
     except TmcoreError as error:

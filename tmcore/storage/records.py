@@ -64,7 +64,7 @@ def type_names(value: Any) -> Iterator[str]:
 
 
 def _require(kind: str, name: str, package: str) -> None:
-    if any(entry.name == name for entry in catalog().entries(kind)):
+    if name in catalog().names(kind):
         catalog().find(kind, name)  # refuses a name that two packages have
         return
     advice = (

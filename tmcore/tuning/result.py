@@ -40,7 +40,7 @@ class Tuned:
             raise TmcoreError(f"{path} exists. Give another name, or overwrite=True.")
         folder = path.resolve().parent
         spec = {key: value for key, value in self.spec.items() if key != "name"}
-        if spec.get("data") and spec["data"] not in _data_sets():
+        if spec.get("data") and spec["data"] not in catalog().names("datasets"):
             spec["data"] = _relative(spec["data"], folder)
         spec["members"] = [
             {**member, "file": _model_from(member["file"], folder)} if member.get("file") else member
@@ -64,10 +64,6 @@ _Dumper.add_multi_representer(dict, yaml.SafeDumper.represent_dict)
 _Dumper.add_multi_representer(np.generic, lambda dumper, number: dumper.represent_data(number.item()))  # type: ignore[type-abstract]
 
 
-def _data_sets() -> list[str]:
-    return [entry.name for entry in catalog().entries("datasets")]
-
-
 def _model_from(model: FilePath, folder: Path) -> str:
     if (reference := Reference.parse(model)) is None:
         return _relative(model, folder)
@@ -78,4 +74,4 @@ def _model_from(model: FilePath, folder: Path) -> str:
 
 def _relative(path: FilePath, folder: Path) -> str:
     relative = os.path.relpath(user_path(path).resolve(), folder)
-    return f"./{relative}" if relative in _data_sets() else relative
+    return f"./{relative}" if relative in catalog().names("datasets") else relative
