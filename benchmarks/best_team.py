@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 import tmcore
-from tmcore.experiments import train_and_hold_out
-from tmcore.team_search import TeamSearch
+from tmcore.reuse.team_search import TeamSearch
+from tmcore.training.experiments import train_and_hold_out
 
 SPECIALIZATIONS = [
     "hog",

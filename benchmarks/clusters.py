@@ -15,11 +15,11 @@ import numpy as np
 
 import tmcore
 from tmcore.cluster.training import SECONDS_OF_A_LEG, most_parts
+from tmcore.data.splits import Split
 from tmcore.member import SCALE_SAMPLE
-from tmcore.member_training import targets_of
 from tmcore.spec.document import SpecDocument
-from tmcore.splits import Split
-from tmcore.team_training import TeamTraining
+from tmcore.training.member_training import targets_of
+from tmcore.training.team_training import TeamTraining
 
 BYTES_A_SECOND = 1.25e9
 """Assumed: 10 Gbit/s at the scheduler, through which every state passes."""

@@ -25,8 +25,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from threadpoolctl import threadpool_limits
 
 from tmcore import Team, load_data
-from tmcore.rows import take
-from tmcore.splits import TEST_SHARE, Role, fold_numbers, set_aside
+from tmcore.data.rows import take
+from tmcore.data.splits import TEST_SHARE, Role, fold_numbers, set_aside
 
 
 def table(path, target):

@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from tmcore.arrays import Array, Floats, Rows, State
-from tmcore.choices import Choice, build, choice_of, component_class
 from tmcore.components import Encoder, Feature, Traits, Views
-from tmcore.rows import as_rows, sample_rows, take
+from tmcore.data.rows import as_rows, sample_rows, take
+from tmcore.plugging.choices import Choice, build, choice_of, component_class
 from tmcore.settings import Problem, Settings, SettingsError
 
 _SAMPLE_BYTES = 1 << 27

@@ -6,17 +6,17 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from tmcore.arrays import Array, Floats, Rows
+from tmcore.data.fingerprints import Fingerprint
+from tmcore.data.labels import as_targets
+from tmcore.data.loading import load_data
+from tmcore.data.rows import as_rows, join, take
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import Role
 from tmcore.errors import DataError, suggest
-from tmcore.fingerprints import Fingerprint
-from tmcore.labels import as_targets
-from tmcore.loading import load_data
 from tmcore.models import as_team
 from tmcore.paths import FilePath
 from tmcore.roster import Roster
-from tmcore.rows import as_rows, join, take
 from tmcore.scores import metric_of, score_of
-from tmcore.sources import Dataset
-from tmcore.splits import Role
 from tmcore.team import Team
 from tmcore.threads import thread_count
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Packed, Rows, State
-from tmcore.augmentation import UNCHANGED, Augmentation
 from tmcore.components import Encoder, Normalizer, Views
+from tmcore.data.augmentation import UNCHANGED, Augmentation
+from tmcore.data.rows import column_names, is_numeric, refuse_non_finite, sample_rows, take
+from tmcore.data.splits import Role, Split
 from tmcore.errors import DataError
 from tmcore.learner import SupervisedLearner
 from tmcore.memory import require_memory
-from tmcore.rows import column_names, is_numeric, refuse_non_finite, sample_rows, take
-from tmcore.splits import Role, Split
 from tmcore.storage.records import component_record, restore_component
 from tmcore.tally import Tally
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from tmcore.errors import ModelFileError
 from tmcore.learner import Learner
-from tmcore.libraries import entries_named, model_file
 from tmcore.paths import FilePath, user_path
+from tmcore.reuse.libraries import entries_named, model_file
 from tmcore.roster import Roster
 from tmcore.storage.archive import read_archive, reading, write_archive
 from tmcore.storage.records import component_record, restore_component

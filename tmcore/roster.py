@@ -12,13 +12,13 @@ from tmcore import progress
 from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.calibration import Calibration
 from tmcore.components import Combiner, Task
+from tmcore.data.fingerprints import Fingerprint
+from tmcore.data.labels import class_indices, union, widened
+from tmcore.data.splits import Role, Split
 from tmcore.errors import DataError
-from tmcore.fingerprints import Fingerprint
-from tmcore.labels import class_indices, union, widened
 from tmcore.member import Member
 from tmcore.refitting import Reweighting, RuleCombiner, both_sums, refitted_sums
 from tmcore.spec.schema import member_seed, unused_name
-from tmcore.splits import Role, Split
 from tmcore.storage.records import component_record, restore_component
 
 

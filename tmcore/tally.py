@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tmcore.arrays import Array, Floats, Packed, State
-from tmcore.rows import sample_rows
+from tmcore.data.rows import sample_rows
 from tmcore.rules import RuleReading
 
 MOST_ROWS, _FEWEST_ROWS = 5000, 200

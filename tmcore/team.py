@@ -12,27 +12,27 @@ from sklearn.utils.metaestimators import available_if
 
 from tmcore.arrays import Array, Bits, Floats, Rows, State
 from tmcore.components import Task
+from tmcore.data.labels import as_targets
+from tmcore.data.rows import as_rows
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import Split
 from tmcore.errors import DataError, SpecError, TmcoreError, suggest
 from tmcore.explaining.decisions import Explanation
 from tmcore.explaining.strongest import StrongRule, strongest_rules
 from tmcore.explaining.tracing import explain_rows
-from tmcore.labels import as_targets
 from tmcore.member import Member
 from tmcore.paths import FilePath, user_path
 from tmcore.roster import Roster
-from tmcore.rows import as_rows
-from tmcore.scheduling import StillRunning, cluster_in_use
 from tmcore.scores import score_of
-from tmcore.sources import Dataset
 from tmcore.spec.document import SpecDocument, SpecSource
 from tmcore.spec.overrides import locate, replaced
 from tmcore.spec.schema import MemberPlan, TeamPlan
-from tmcore.splits import Split
 from tmcore.storage.archive import write_archive
 from tmcore.storage.checkpoints import Checkpoints
-from tmcore.streaming import one_more_pass, start_stream
-from tmcore.team_training import HeldOut, TeamTraining
 from tmcore.threads import thread_count
+from tmcore.training.scheduling import StillRunning, cluster_in_use
+from tmcore.training.streaming import one_more_pass, start_stream
+from tmcore.training.team_training import HeldOut, TeamTraining
 
 _LEARNED_WITH = ("members", "normalizer", "combiner", "task", "augment")
 

@@ -13,11 +13,12 @@ from pydantic import Field
 
 import tmcore
 from tests import toys
-from tmcore import progress, scheduling
+from tmcore import progress
 from tmcore.cluster import connecting, jobs, training
-from tmcore.splits import Split
+from tmcore.data.splits import Split
 from tmcore.storage.checkpoints import Checkpoints
-from tmcore.team_training import HeldOut
+from tmcore.training import scheduling
+from tmcore.training.team_training import HeldOut
 
 X, Y = toys.blobs(90, noise=1.0)
 

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 
 import tmcore
 from tmcore import SpecError, Team
-from tmcore.augmentation import Augmentation
+from tmcore.data.augmentation import Augmentation
 
 MEMBER = {
     "encoder": {"type": "color-thermometer", "levels": 2},

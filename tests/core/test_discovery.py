@@ -4,7 +4,7 @@ from importlib import metadata
 import pytest
 
 import tmcore
-from tmcore.discovery import Catalog
+from tmcore.plugging.discovery import Catalog
 
 HEAD = """
 import tmcore

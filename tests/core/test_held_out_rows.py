@@ -4,10 +4,10 @@ import pytest
 
 import tmcore
 from tests.toys import blobs, member, team
+from tmcore.data.splits import Role, fold_numbers, set_aside
 from tmcore.evaluation import select_rows
-from tmcore.experiments import cross_validate, train_and_hold_out
-from tmcore.splits import Role, fold_numbers, set_aside
 from tmcore.storage.checkpoints import Checkpoints
+from tmcore.training.experiments import cross_validate, train_and_hold_out
 
 pytestmark = pytest.mark.usefixtures("toys")
 X, Y = blobs(150)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tmcore
 from tests.stored.examples import EXAMPLES, IMAGES, Y, stored, sums_of, tsetlin, xcsf
-from tmcore.rows import take
+from tmcore.data.rows import take
 from tmcore.storage.archive import read_archive
 
 X = IMAGES[:, :5, :6]

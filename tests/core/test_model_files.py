@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tmcore
 from tests.toys import blobs, team
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 from tmcore.storage.archive import read_archive, write_archive
 
 X, Y = blobs()

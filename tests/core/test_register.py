@@ -5,7 +5,7 @@ import pytest
 
 import tmcore
 from tests.toys import LeastSquares, Perceptron, blobs
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 from tmcore_xcsf.conditions.dummy import Dummy
 
 X, Y = blobs()

@@ -1,7 +1,7 @@
 import pytest
 
 import tmcore
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 from tmcore.spec.document import SpecDocument
 from tmcore.spec.overrides import parse_assignment
 from tmcore.spec.yaml_text import YamlText

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 import tmcore
 from tmcore import Feature, Layout, Reweighting, Rule, Settings
-from tmcore.offers import kind_of
+from tmcore.plugging.offers import kind_of
 from tmcore.testing import ContractError, checks, verify
 
 pytestmark = pytest.mark.usefixtures("toys")

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from tmcore.discovery import KINDS, catalog
+from tmcore.plugging.discovery import KINDS, catalog
 from tmcore.testing import checks, samples
 
 REQUIRED = {"steps": ["hog", "flatten"]}

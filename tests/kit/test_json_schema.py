@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 import tmcore
 from tmcore.cli import listing, specs
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 from tmcore.spec.document import SpecDocument
 from tmcore.spec.json_schema import spec_schema
 

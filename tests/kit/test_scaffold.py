@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tmcore.cli import main
-from tmcore.discovery import KINDS
+from tmcore.plugging.discovery import KINDS
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 import tmcore
 from tests.library.samples import DATA, X, Y, fitted, varied
 from tests.toys import Perceptron, blobs, member, team
-from tmcore.experiments import train_and_hold_out
-from tmcore.splits import Role
+from tmcore.data.splits import Role
+from tmcore.training.experiments import train_and_hold_out
 
 
 def validation_rows(model):

@@ -10,7 +10,7 @@ import pytest
 import tmcore
 from tests.library.samples import DATA, X, Y, fitted
 from tests.toys import blobs, member, team
-from tmcore.splits import Role
+from tmcore.data.splits import Role
 
 
 def names(library):

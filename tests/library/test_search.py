@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from tmcore import team_search
+from tmcore.reuse import team_search
+from tmcore.reuse.team_search import TeamSearch
 from tmcore.scores import score_of
-from tmcore.team_search import TeamSearch
 
 
 def problem(task, seed, count=7, rows=60):

@@ -5,7 +5,7 @@ import pytest
 
 import tmcore
 from tests.stored.examples import EXAMPLES, stored, sums_of
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 from tmcore.storage.archive import FORMAT, read_archive
 
 SAVED_KINDS = ("encoders", "learners", "conditions", "actions", "predictions", "normalizers", "combiners")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.tabular.tables import CLEAN, fitted, inputs, read, save
 from tmcore import DataError
-from tmcore.fingerprints import Fingerprint
+from tmcore.data.fingerprints import Fingerprint
 
 GERMAN = """\
 kind;island;length;mass;laid;code

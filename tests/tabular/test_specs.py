@@ -7,8 +7,8 @@ from sklearn.datasets import make_friedman1
 
 import tmcore
 from tests.tabular.tables import inputs, read, save
-from tmcore.experiments import cross_validate
-from tmcore.loading import load_data
+from tmcore.data.loading import load_data
+from tmcore.training.experiments import cross_validate
 
 
 def loans(rows, seed):

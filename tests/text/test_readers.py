@@ -1,7 +1,7 @@
 import pytest
 
 from tmcore import DataError
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 
 LINES = 'ham\tOk\nspam\t"Free" prize, call now\nham\t"see you\tsoon\n'
 TEXTS = ["Ok", '"Free" prize, call now', '"see you\tsoon']

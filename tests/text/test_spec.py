@@ -3,8 +3,8 @@
 import itertools
 
 import tmcore
-from tmcore.experiments import train_and_hold_out
-from tmcore.loading import load_data, load_inputs
+from tmcore.data.loading import load_data, load_inputs
+from tmcore.training.experiments import train_and_hold_out
 
 
 def test_a_model_from_a_table_reads_lines_folders_and_lists(tmp_path):

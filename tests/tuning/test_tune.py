@@ -10,9 +10,9 @@ import yaml
 
 import tmcore
 from tests.toys import BestMember, Perceptron, PerceptronSettings, blobs, member, team
-from tmcore.experiments import without_test_rows
+from tmcore.data.splits import Role
 from tmcore.spec.document import SpecDocument
-from tmcore.splits import Role
+from tmcore.training.experiments import without_test_rows
 from tmcore.tuning.space import SearchDocument
 
 pytestmark = pytest.mark.usefixtures("toys")

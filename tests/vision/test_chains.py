@@ -10,8 +10,8 @@ import tmcore
 from tests.vision import naive
 from tests.vision.samples import awkward_shapes, encoded, fitted, smooth_images, views
 from tmcore import chains
-from tmcore.choices import check_choice
 from tmcore.explaining.wording import conjunction
+from tmcore.plugging.choices import check_choice
 
 DIGITS = load_digits()
 

@@ -6,7 +6,7 @@ import pytest
 import tmcore
 from tests.xcsf.helpers import assert_same, cube
 from tmcore import Action, Condition, Layout, PluginError, Prediction, Settings, hookimpl, kernel
-from tmcore.discovery import catalog
+from tmcore.plugging.discovery import catalog
 from tmcore_xcsf import XCSFAgent, XCSFRegressor
 from tmcore_xcsf.engine.trials import fit_rows
 

@@ -12,8 +12,8 @@ import pytest
 import tmcore
 from tests.xcsf.helpers import assert_same, copies, cube, seeded, ternary_rule
 from tmcore import DataError
-from tmcore.experiments import train_and_hold_out
 from tmcore.storage.checkpoints import Checkpoints
+from tmcore.training.experiments import train_and_hold_out
 from tmcore_xcsf import XCSFAgent, XCSFClassifier, XCSFRegressor
 
 X = cube(200, 3) * [100, 1, 5] + [-20, 0, 7]

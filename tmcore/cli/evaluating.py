@@ -4,13 +4,13 @@ from pathlib import Path
 
 from tmcore.bars import progress_bars
 from tmcore.cli.results import print_result
-from tmcore.discovery import catalog
 from tmcore.errors import ModelFileError, TmcoreError
 from tmcore.evaluation import SplitName, evaluate
 from tmcore.learner import Agent
 from tmcore.models import load_with_environment
-from tmcore.reinforcement import agent_summary
+from tmcore.plugging.discovery import catalog
 from tmcore.team import Team
+from tmcore.training.reinforcement import agent_summary
 
 
 def source_for(given: str | None, trained_on: str | None) -> str:

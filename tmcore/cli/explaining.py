@@ -8,16 +8,16 @@ from typing import Any
 from tmcore.bars import progress_bars
 from tmcore.cli.evaluating import source_for
 from tmcore.cli.paths import check_output, numbered
+from tmcore.data.loading import load_inputs
+from tmcore.data.rows import take
 from tmcore.errors import TmcoreError
 from tmcore.evaluation import SplitName, as_dataset, select_rows
 from tmcore.explaining.decisions import Explanation
 from tmcore.explaining.strongest import described_rules
 from tmcore.explaining.wording import MISSING_NOTE
-from tmcore.loading import load_inputs
 from tmcore.models import as_team
 from tmcore.reporting.pages import write_decision, write_rules
 from tmcore.reporting.report import Report
-from tmcore.rows import take
 from tmcore.team import Team
 
 

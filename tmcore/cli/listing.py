@@ -9,9 +9,9 @@ from rich.table import Column, Table
 
 from tmcore.cli.printing import new_table, print_table, warn_of_faults
 from tmcore.components import Specialization
-from tmcore.descriptions import describe, setting_rows
-from tmcore.discovery import KINDS, Entry, catalog
 from tmcore.errors import PluginError, suggest
+from tmcore.plugging.descriptions import describe, setting_rows
+from tmcore.plugging.discovery import KINDS, Entry, catalog
 from tmcore.settings import Settings
 from tmcore.spec.json_schema import spec_schema
 

@@ -11,8 +11,8 @@ import numpy as np
 from tmcore.arrays import Floats
 from tmcore.bars import progress_bars
 from tmcore.cluster.connecting import maybe_on_cluster
+from tmcore.data.loading import load_inputs
 from tmcore.errors import DataError
-from tmcore.loading import load_inputs
 from tmcore.models import as_team
 from tmcore.roster import Roster
 

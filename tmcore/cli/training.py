@@ -12,16 +12,16 @@ from tmcore.bars import progress_bars
 from tmcore.cli.paths import check_output, numbered
 from tmcore.cli.results import print_result
 from tmcore.cluster.connecting import maybe_on_cluster
+from tmcore.data.loading import load_data
 from tmcore.errors import SpecError, TmcoreError
 from tmcore.evaluation import score_rows
-from tmcore.experiments import cross_validate, train_and_hold_out
-from tmcore.loading import load_data
 from tmcore.models import save
-from tmcore.reinforcement import agent_summary, train_agent
 from tmcore.spec.document import SpecDocument
 from tmcore.spec.schema import FilePlan
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.team import Team
+from tmcore.training.experiments import cross_validate, train_and_hold_out
+from tmcore.training.reinforcement import agent_summary, train_agent
 
 Summary = dict[str, Any]
 

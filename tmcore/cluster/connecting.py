@@ -8,8 +8,8 @@ from importlib import metadata
 from typing import Any
 
 from tmcore.errors import TmcoreError
-from tmcore.extras import require_extra
-from tmcore.scheduling import cluster_in_use
+from tmcore.plugging.extras import require_extra
+from tmcore.training.scheduling import cluster_in_use
 
 SECONDS_TO_ANSWER = 15
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from tmcore.arrays import Floats
 from tmcore.cluster.cargo import Cargo
 from tmcore.cluster.jobs import worker_threads
+from tmcore.data.rows import take
+from tmcore.data.splits import Role
 from tmcore.member import Member, blaming
-from tmcore.member_training import Examples, MemberTraining, targets_of
 from tmcore.parts import Part
-from tmcore.rows import take
-from tmcore.splits import Role
+from tmcore.training.member_training import Examples, MemberTraining, targets_of
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any, Self
 import cloudpickle  # type: ignore[import-untyped]
 
 from tmcore.cluster.connecting import ClusterError
-from tmcore.discovery import KINDS, NO_PACKAGE, catalog
 from tmcore.member import Member
+from tmcore.plugging.discovery import KINDS, NO_PACKAGE, catalog
 from tmcore.spec.schema import MemberPlan, TeamPlan
 from tmcore.storage.records import type_names
 

@@ -13,9 +13,9 @@ from tmcore import progress
 from tmcore.cluster.jobs import Job, Tasks
 from tmcore.cluster.legs import Leg, review_joined, train_part, train_whole
 from tmcore.member import Member
-from tmcore.member_training import MemberTraining
 from tmcore.parts import Divisible, Part
-from tmcore.scheduling import run_side_by_side
+from tmcore.training.member_training import MemberTraining
+from tmcore.training.scheduling import run_side_by_side
 
 SECONDS_OF_A_LEG = 20.0
 LARGE = 2e10

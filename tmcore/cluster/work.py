@@ -13,18 +13,18 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Floats, Rows
-from tmcore.choices import encoder_traits
 from tmcore.cluster.cargo import Cargo, files_in
 from tmcore.cluster.jobs import Job, Tasks, worker_threads
 from tmcore.cluster.needs import names_in_components, names_in_members, names_in_plans
 from tmcore.cluster.training import train_members
-from tmcore.libraries import model_file
+from tmcore.data.rows import take
+from tmcore.data.sources import Dataset
 from tmcore.member import Member
+from tmcore.plugging.choices import encoder_traits
+from tmcore.reuse.libraries import model_file
 from tmcore.roster import Roster
-from tmcore.rows import take
-from tmcore.sources import Dataset
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan
-from tmcore.team_training import TeamTraining
+from tmcore.training.team_training import TeamTraining
 from tmcore.tuning.trials import Fold, Outcome, run_trial
 
 _ROWS_IN_STEPS_OF, _MOST_STEPS = 256, 32

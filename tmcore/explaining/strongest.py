@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tmcore.arrays import Array, Rows
+from tmcore.data.labels import class_indices
+from tmcore.data.rows import sample_rows, take
 from tmcore.errors import DataError, ModelFileError
 from tmcore.explaining.pictures import rule_picture
 from tmcore.explaining.wording import Wording
-from tmcore.labels import class_indices
 from tmcore.member import Member
 from tmcore.refitting import Reweighting
 from tmcore.roster import Roster
-from tmcore.rows import sample_rows, take
 from tmcore.tally import MOST_ROWS, Tally
 
 _CANDIDATES_FOR_EACH_SHOWN = 50

@@ -8,13 +8,13 @@ from functools import cache
 import numpy as np
 
 from tmcore.arrays import Array, Floats, Rows
+from tmcore.data.rows import take
 from tmcore.explaining.decisions import Explanation, MemberDecision, Vote
 from tmcore.explaining.pictures import evidence
 from tmcore.explaining.wording import Wording
 from tmcore.member import Member
 from tmcore.refitting import Reweighting
 from tmcore.roster import Roster
-from tmcore.rows import take
 
 
 def explain_rows(roster: Roster, x: Rows, threads: int) -> list[Explanation]:

@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from tmcore.arrays import Array, Rows
+from tmcore.data.rows import is_numeric, take
 from tmcore.explaining.decisions import Explanation
 from tmcore.explaining.strongest import DescribedRule, StrongRule, described_rules
 from tmcore.explaining.wording import MISSING_NOTE
 from tmcore.member import Member
 from tmcore.reporting import figures
 from tmcore.roster import Roster
-from tmcore.rows import is_numeric, take
 from tmcore.storage.atomic import replacing
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tmcore.arrays import Array, Floats
+from tmcore.data.rows import take
 from tmcore.errors import TmcoreError
 from tmcore.evaluation import DataLike, SplitName, evaluate
 from tmcore.explaining.strongest import StrongRule, strongest_rules
@@ -17,7 +18,6 @@ from tmcore.paths import FilePath, user_path
 from tmcore.reporting import figures
 from tmcore.reporting.pages import write_report
 from tmcore.reporting.subteams import subteam_scorer, subteams
-from tmcore.rows import take
 from tmcore.team import Team
 from tmcore.threads import thread_count
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from tmcore.evaluation import Evaluation
+from tmcore.reuse.team_search import Positions
 from tmcore.scores import score_of
-from tmcore.team_search import Positions
 
 MOST_LISTED = 5
 MOST_SEARCHED = 10

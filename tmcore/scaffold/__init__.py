@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 from packaging.version import Version
 
-from tmcore.discovery import KINDS, catalog
 from tmcore.errors import PluginError, suggest
+from tmcore.plugging.discovery import KINDS, catalog
 
 _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", re.IGNORECASE | re.ASCII)
 _LONGEST_NAME = 40

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from tmcore.augmentation import UNCHANGED, Augmentation
-from tmcore.choices import Choice, check_choice, component_class, encoder_traits, split_choice
 from tmcore.components import Task
-from tmcore.discovery import catalog
+from tmcore.data.augmentation import UNCHANGED, Augmentation
 from tmcore.errors import PluginError, TmcoreError
-from tmcore.libraries import Reference
+from tmcore.plugging.choices import Choice, check_choice, component_class, encoder_traits, split_choice
+from tmcore.plugging.discovery import catalog
 from tmcore.refitting import RuleCombiner
+from tmcore.reuse.libraries import Reference
 from tmcore.settings import MOST_LISTED, Location, Problem, SettingsError
 from tmcore.spec.schema import (
     MAX_MEMBERS,

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tmcore.discovery import catalog
 from tmcore.errors import SpecError, suggest
-from tmcore.libraries import Reference
 from tmcore.paths import user_path
+from tmcore.plugging.discovery import catalog
+from tmcore.reuse.libraries import Reference
 from tmcore.settings import Location, Problem, SettingsError, list_problems
 from tmcore.spec.checking import check_spec
 from tmcore.spec.overrides import locate, replaced

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from tmcore.choices import ChoiceCheck
-from tmcore.descriptions import describe
-from tmcore.discovery import KINDS, Entry, catalog
+from tmcore.plugging.choices import ChoiceCheck
+from tmcore.plugging.descriptions import describe
+from tmcore.plugging.discovery import KINDS, Entry, catalog
 from tmcore.settings import Settings
 from tmcore.spec.checking import SET_BY_TEAM
 from tmcore.spec.schema import MemberSettings, TeamSettings

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import Field
 
-from tmcore.augmentation import UNCHANGED, Augmentation
-from tmcore.choices import Choice
 from tmcore.components import Task
+from tmcore.data.augmentation import UNCHANGED, Augmentation
+from tmcore.plugging.choices import Choice
 from tmcore.settings import Settings
 
 MAX_MEMBERS = 1000

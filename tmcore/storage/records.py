@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tmcore.arrays import State
-from tmcore.choices import build
-from tmcore.discovery import KINDS, NO_PACKAGE, catalog
 from tmcore.errors import PluginError, SpecError
+from tmcore.plugging.choices import build
+from tmcore.plugging.discovery import KINDS, NO_PACKAGE, catalog
 
 _log = logging.getLogger("tmcore")
 

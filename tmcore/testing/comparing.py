@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tmcore.arrays import Array, Packed, Rows, State
-from tmcore.rows import take
+from tmcore.data.rows import take
 from tmcore.storage.archive import read_archive, write_archive
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tmcore.arrays import Array, Rows
-from tmcore.choices import check_choice, encoder_traits
 from tmcore.components import Encoder, Feature, Views
+from tmcore.data.rows import as_rows, is_numeric, take
 from tmcore.errors import DataError
-from tmcore.rows import as_rows, is_numeric, take
+from tmcore.plugging.choices import check_choice, encoder_traits
 from tmcore.testing import samples
 from tmcore.testing.comparing import ContractError, close, require, require_numbers, require_row_by_row, same
 from tmcore.testing.subject import SHARED, CheckFunction, Subject

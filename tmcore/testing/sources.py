@@ -4,11 +4,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tmcore.discovery import catalog
+from tmcore.data.loading import load_data
+from tmcore.data.rows import as_rows
+from tmcore.data.sources import Dataset
 from tmcore.errors import DataError
-from tmcore.loading import load_data
-from tmcore.rows import as_rows
-from tmcore.sources import Dataset
+from tmcore.plugging.discovery import catalog
 from tmcore.testing.comparing import ContractError, require, same
 from tmcore.testing.subject import CheckFunction, Subject, require_docstring
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from tmcore.arrays import Array, Rows
-from tmcore.choices import build, split_choice
 from tmcore.components import Task
-from tmcore.discovery import catalog
+from tmcore.plugging.choices import build, split_choice
+from tmcore.plugging.discovery import catalog
 from tmcore.rule_parts import Space
 from tmcore.testing.comparing import require, through_a_file
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from tmcore.arrays import Array, Rows
 from tmcore.components import Task
-from tmcore.discovery import KINDS, catalog
 from tmcore.errors import PluginError, suggest
 from tmcore.paths import FilePath, user_path
+from tmcore.plugging.discovery import KINDS, catalog
 from tmcore.rule_parts import Space
 from tmcore.settings import list_problems
 from tmcore.testing import agents, encoders, fusion, learners, part_kinds, sources, teams

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tmcore.choices import split_choice
-from tmcore.discovery import catalog
 from tmcore.errors import SpecError
 from tmcore.models import load
+from tmcore.plugging.choices import split_choice
+from tmcore.plugging.discovery import catalog
 from tmcore.spec.document import SpecDocument
 from tmcore.spec.schema import MemberPlan, TeamPlan
 from tmcore.team import Team

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import yaml
 
-from tmcore.discovery import catalog
 from tmcore.errors import TmcoreError
-from tmcore.libraries import Reference
 from tmcore.paths import FilePath, user_path
+from tmcore.plugging.discovery import catalog
+from tmcore.reuse.libraries import Reference
 from tmcore.storage.atomic import replacing
 
 

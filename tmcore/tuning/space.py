@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tmcore.choices import component_class, split_choice
 from tmcore.errors import SpecError
+from tmcore.plugging.choices import component_class, split_choice
 from tmcore.settings import Location, Problem, SettingsError
 from tmcore.spec.checking import check_spec
 from tmcore.spec.document import SpecDocument

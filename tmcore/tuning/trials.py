@@ -8,14 +8,14 @@ import numpy as np
 from tmcore import progress
 from tmcore.arrays import Array
 from tmcore.components import Task
+from tmcore.data.rows import take
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import Role, Split, fold_numbers, set_aside
 from tmcore.errors import DataError, TmcoreError
 from tmcore.roster import Roster
-from tmcore.rows import take
 from tmcore.scores import score_of
-from tmcore.sources import Dataset
 from tmcore.spec.schema import TeamPlan
-from tmcore.splits import Role, Split, fold_numbers, set_aside
-from tmcore.team_training import TeamTraining, learns_from_validation
+from tmcore.training.team_training import TeamTraining, learns_from_validation
 
 DEFAULT_SHARE = 0.2
 _EARLY_LOOKS = (0.25, 0.5)

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tmcore.data.labels import as_targets
+from tmcore.data.loading import load_data
+from tmcore.data.rows import as_rows
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import Split
 from tmcore.errors import SpecError
-from tmcore.experiments import limited, without_test_rows
-from tmcore.extras import require_extra
-from tmcore.labels import as_targets
-from tmcore.libraries import model_file
-from tmcore.loading import load_data
 from tmcore.paths import FilePath, user_path
-from tmcore.recruiting import settings_key
-from tmcore.rows import as_rows
-from tmcore.scheduling import cluster_in_use
-from tmcore.sources import Dataset
+from tmcore.plugging.extras import require_extra
+from tmcore.reuse.libraries import model_file
 from tmcore.spec.checking import check_spec
 from tmcore.spec.document import SpecSource
 from tmcore.spec.schema import FilePlan, TeamPlan
-from tmcore.splits import Split
 from tmcore.threads import thread_count
+from tmcore.training.experiments import limited, without_test_rows
+from tmcore.training.recruiting import settings_key
+from tmcore.training.scheduling import cluster_in_use
 from tmcore.tuning.result import Tuned
 from tmcore.tuning.space import SearchDocument, Space
 from tmcore.tuning.trials import Fold, Outcome, folds_of, run_trial

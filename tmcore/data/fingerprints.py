@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from tmcore.arrays import Array, Rows, State
+from tmcore.data.rows import blocks, is_numeric
 from tmcore.errors import DataError
-from tmcore.rows import blocks, is_numeric
 
 SKETCH_BYTES = 128
 _NEAR_COPY = 0.2

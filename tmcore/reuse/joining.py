@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tmcore.choices import build
-from tmcore.discovery import catalog
+from tmcore.data.splits import distinct
 from tmcore.errors import SpecError
 from tmcore.member import Member
+from tmcore.plugging.choices import build
+from tmcore.plugging.discovery import catalog
 from tmcore.roster import Roster, check_compatible, enlist, shared_target
 from tmcore.spec.checking import SET_BY_TEAM
 from tmcore.spec.document import SpecDocument
-from tmcore.splits import distinct
 from tmcore.team import Team
 
 

@@ -11,20 +11,20 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Rows
-from tmcore.discovery import catalog
+from tmcore.data.fingerprints import Fingerprint
+from tmcore.data.rows import sample_rows, take
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import Role, Split
 from tmcore.errors import DataError
 from tmcore.evaluation import DataLike, as_dataset
-from tmcore.fingerprints import Fingerprint
-from tmcore.joining import alone
 from tmcore.member import Member
 from tmcore.models import as_team
 from tmcore.paths import FilePath
-from tmcore.rows import sample_rows, take
-from tmcore.sources import Dataset
-from tmcore.splits import Role, Split
+from tmcore.plugging.discovery import catalog
+from tmcore.reuse.joining import alone
+from tmcore.reuse.validation_sums import FEWEST_ROWS, ValidationSums
 from tmcore.team import Team
 from tmcore.threads import thread_count
-from tmcore.validation_sums import FEWEST_ROWS, ValidationSums
 
 _TIMED_ROWS, _TIMINGS = 512, 3
 _OTHER_DATA = "the data had changed since its training"

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tmcore.discovery import catalog
 from tmcore.errors import TmcoreError
 from tmcore.paths import FilePath, user_path
+from tmcore.plugging.discovery import catalog
 
 if TYPE_CHECKING:
     from tmcore.evaluation import DataLike
+    from tmcore.reuse.validation_sums import ValidationSums
     from tmcore.team import Team
-    from tmcore.validation_sums import ValidationSums
 
 _PREFIX = "library:"
 

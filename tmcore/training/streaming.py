@@ -5,17 +5,17 @@ import time
 import numpy as np
 
 from tmcore.arrays import Array, Rows
+from tmcore.data.fingerprints import Fingerprint
+from tmcore.data.labels import class_indices, classes_of
+from tmcore.data.rows import take
+from tmcore.data.splits import Role, Split
 from tmcore.errors import DataError, SpecError
-from tmcore.fingerprints import Fingerprint
-from tmcore.labels import class_indices, classes_of
 from tmcore.member import Encoded, Member, blaming
-from tmcore.recruiting import recruit, require_room
 from tmcore.refitting import RuleCombiner
 from tmcore.roster import Roster
-from tmcore.rows import take
 from tmcore.spec.schema import TeamPlan
-from tmcore.splits import Role, Split
-from tmcore.teamwork import fit_teamwork
+from tmcore.training.recruiting import recruit, require_room
+from tmcore.training.teamwork import fit_teamwork
 
 
 def start_stream(plan: TeamPlan, x: Rows, y: Array, classes: Array | None, threads: int) -> Roster:

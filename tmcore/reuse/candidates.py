@@ -11,21 +11,21 @@ import numpy as np
 from tmcore import progress
 from tmcore.arrays import Array, Floats
 from tmcore.components import Task
+from tmcore.data.fingerprints import Fingerprint
+from tmcore.data.labels import union, widened
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import TEST_SHARE, Role, Split, set_aside
 from tmcore.errors import DataError, SpecError
 from tmcore.evaluation import DataLike, as_dataset
-from tmcore.fingerprints import Fingerprint
-from tmcore.joining import alone, check_scales
-from tmcore.labels import union, widened
-from tmcore.libraries import LibraryEntry, LibraryError, entries_named
 from tmcore.models import as_team
 from tmcore.paths import FilePath
+from tmcore.reuse.joining import alone, check_scales
+from tmcore.reuse.libraries import LibraryEntry, LibraryError, entries_named
+from tmcore.reuse.specialists import file_bytes, prediction_microseconds, sums_on_validation_rows
+from tmcore.reuse.validation_sums import FEWEST_ROWS, ValidationSums
 from tmcore.roster import check_compatible, shared_target
-from tmcore.sources import Dataset
 from tmcore.spec.schema import MAX_MEMBERS, unused_name
-from tmcore.specialists import file_bytes, prediction_microseconds, sums_on_validation_rows
-from tmcore.splits import TEST_SHARE, Role, Split, set_aside
 from tmcore.team import Team
-from tmcore.validation_sums import FEWEST_ROWS, ValidationSums
 
 _ADVICE = "Train them from the same data with 'validation: 0.1', or give --data that is new to them all."
 

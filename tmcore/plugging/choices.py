@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from pydantic import BeforeValidator
 
 from tmcore.components import Task, Traits
-from tmcore.discovery import catalog
 from tmcore.errors import PluginError
+from tmcore.plugging.discovery import catalog
 from tmcore.settings import Problem, SettingsError
 
 Choice: TypeAlias = dict[str, Any]

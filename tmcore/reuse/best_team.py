@@ -9,13 +9,13 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Floats
-from tmcore.candidates import Pool, gather
 from tmcore.errors import SpecError
 from tmcore.evaluation import DataLike
 from tmcore.paths import FilePath
+from tmcore.reuse.candidates import Pool, gather
+from tmcore.reuse.team_search import Found, Positions, TeamSearch
 from tmcore.scores import metric_of, score_of
 from tmcore.team import Team
-from tmcore.team_search import Found, Positions, TeamSearch
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

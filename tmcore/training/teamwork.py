@@ -5,13 +5,13 @@ import numpy as np
 from tmcore import progress
 from tmcore.arrays import Array, Rows
 from tmcore.calibration import Calibration
+from tmcore.data.labels import class_indices
+from tmcore.data.rows import take
+from tmcore.data.splits import Role, Split
 from tmcore.errors import DataError
-from tmcore.labels import class_indices
 from tmcore.member import Member
 from tmcore.refitting import RuleCombiner, RuleLessons
 from tmcore.roster import Roster
-from tmcore.rows import take
-from tmcore.splits import Role, Split
 
 
 def fit_teamwork(roster: Roster, x: Rows, y: Array, split: Split, threads: int) -> None:

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from tmcore.best_team import TeamChoice, choose_team
 from tmcore.calibration import Calibration
-from tmcore.candidates import listed
-from tmcore.discovery import catalog
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import TEST_SHARE, Role, Split, set_aside
 from tmcore.errors import DataError, SpecError
 from tmcore.evaluation import DataLike, as_dataset
-from tmcore.joining import joined
 from tmcore.models import teams_named
 from tmcore.paths import FilePath
+from tmcore.plugging.discovery import catalog
 from tmcore.refitting import RuleCombiner
-from tmcore.sources import Dataset
-from tmcore.splits import TEST_SHARE, Role, Split, set_aside
+from tmcore.reuse.best_team import TeamChoice, choose_team
+from tmcore.reuse.candidates import listed
+from tmcore.reuse.joining import joined
 from tmcore.team import Team
-from tmcore.teamwork import fit_teamwork
 from tmcore.threads import thread_count
+from tmcore.training.teamwork import fit_teamwork
 
 
 def compose(

@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from tmcore.components import Specialization
-from tmcore.discovery import Entry
 from tmcore.errors import SpecError
+from tmcore.plugging.discovery import Entry
 from tmcore.settings import Settings
 from tmcore.spec.document import SpecDocument
 

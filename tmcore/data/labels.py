@@ -9,8 +9,8 @@ import pandas as pd
 
 from tmcore.arrays import Array, Floats
 from tmcore.components import Task
+from tmcore.data.rows import refuse_non_finite
 from tmcore.errors import DataError
-from tmcore.rows import refuse_non_finite
 
 
 def as_targets(y: Any, rows: int, task: Task) -> Array:

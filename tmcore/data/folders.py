@@ -14,9 +14,9 @@ import numpy as np
 
 from tmcore.arrays import Array
 from tmcore.components import Task
-from tmcore.discovery import catalog
+from tmcore.data.sources import Dataset, Reader
 from tmcore.errors import DataError
-from tmcore.sources import Dataset, Reader
+from tmcore.plugging.discovery import catalog
 
 _log = logging.getLogger("tmcore")
 _SYSTEM_NAMES = ("__MACOSX", "@eaDir", "__pycache__", "Thumbs.db", "desktop.ini")

@@ -8,8 +8,8 @@ import numpy as np
 
 from tmcore.arrays import Array, Floats
 from tmcore.components import Task
+from tmcore.data.splits import Role, Split
 from tmcore.scores import score_of
-from tmcore.splits import Role, Split
 from tmcore.storage.archive import read_archive, reading, write_archive
 
 FEWEST_ROWS = 2

@@ -12,10 +12,10 @@ import pluggy
 
 if TYPE_CHECKING:
     from tmcore.components import Combiner, Encoder, Normalizer, Specialization
+    from tmcore.data.sources import Dataset, Reader
     from tmcore.learner import Learner
-    from tmcore.libraries import Library
+    from tmcore.reuse.libraries import Library
     from tmcore.rule_parts import Action, Condition, Prediction
-    from tmcore.sources import Dataset, Reader
 
 hookspec = pluggy.HookspecMarker("tmcore")
 hookimpl = pluggy.HookimplMarker("tmcore")

@@ -9,7 +9,7 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows, State
-from tmcore.labels import class_indices
+from tmcore.data.labels import class_indices
 from tmcore.member import Encoded, Member, blaming
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.tally import Tally

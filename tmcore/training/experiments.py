@@ -7,15 +7,15 @@ from sklearn.base import clone
 
 from tmcore.arrays import Array
 from tmcore.components import Task
+from tmcore.data.fingerprints import Fingerprint
+from tmcore.data.rows import take
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import TEST_SHARE, Role, Split, fold_numbers, set_aside
 from tmcore.errors import DataError
 from tmcore.evaluation import Selection, score_rows
-from tmcore.fingerprints import Fingerprint
-from tmcore.rows import take
-from tmcore.sources import Dataset
-from tmcore.splits import TEST_SHARE, Role, Split, fold_numbers, set_aside
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.team import Team
-from tmcore.team_training import HeldOut
+from tmcore.training.team_training import HeldOut
 
 
 def train_and_hold_out(

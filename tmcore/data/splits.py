@@ -8,7 +8,7 @@ import numpy as np
 
 from tmcore.arrays import Array, Rows, State
 from tmcore.components import Task
-from tmcore.fingerprints import Fingerprint
+from tmcore.data.fingerprints import Fingerprint
 
 TEST_SHARE = 0.2
 

@@ -10,23 +10,23 @@ import numpy as np
 
 from tmcore import progress
 from tmcore.arrays import Array, Floats, Rows
-from tmcore.choices import component_class, encoder_traits
+from tmcore.data.labels import classes_of, labels_digest
+from tmcore.data.rows import refuse_non_finite, take
+from tmcore.data.sources import Dataset
+from tmcore.data.splits import Role, Split, set_aside
 from tmcore.errors import DataError
-from tmcore.labels import classes_of, labels_digest
 from tmcore.member import Member
-from tmcore.member_training import Examples, MemberTraining, targets_of
-from tmcore.recruiting import recruit, require_room, settings_key
+from tmcore.plugging.choices import component_class, encoder_traits
 from tmcore.refitting import RuleCombiner
 from tmcore.roster import History, Roster
-from tmcore.rows import refuse_non_finite, take
-from tmcore.scheduling import cluster_in_use, run_side_by_side
 from tmcore.scores import score_of
-from tmcore.sources import Dataset
 from tmcore.spec.checking import learners_without_rules
 from tmcore.spec.schema import MemberPlan, TeamPlan
-from tmcore.splits import Role, Split, set_aside
 from tmcore.storage.checkpoints import Checkpoints
-from tmcore.teamwork import fit_teamwork
+from tmcore.training.member_training import Examples, MemberTraining, targets_of
+from tmcore.training.recruiting import recruit, require_room, settings_key
+from tmcore.training.scheduling import cluster_in_use, run_side_by_side
+from tmcore.training.teamwork import fit_teamwork
 
 DEFAULT_VALIDATION = 0.1
 """For a combiner or a normalizer that learns, when the spec names no share."""

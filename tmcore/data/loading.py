@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tmcore.arrays import Rows
 from tmcore.components import Task
-from tmcore.discovery import catalog
+from tmcore.data.labels import as_targets
+from tmcore.data.rows import as_rows, is_numeric
+from tmcore.data.sources import Dataset, Reader
 from tmcore.errors import DataError, suggest
-from tmcore.labels import as_targets
 from tmcore.paths import FilePath, user_path
-from tmcore.rows import as_rows, is_numeric
-from tmcore.sources import Dataset, Reader
+from tmcore.plugging.discovery import catalog
 
 
 def load_data(

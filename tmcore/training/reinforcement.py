@@ -6,12 +6,12 @@ from tmcore import progress
 from tmcore.arrays import State
 from tmcore.errors import SpecError
 from tmcore.learner import Agent
-from tmcore.recruiting import seeded_learner, settings_key
-from tmcore.scheduling import run_side_by_side
 from tmcore.spec.document import SpecDocument, SpecSource
 from tmcore.spec.schema import MemberPlan, member_seed
 from tmcore.storage.checkpoints import Checkpoints
 from tmcore.storage.records import component_record, restore_component
+from tmcore.training.recruiting import seeded_learner, settings_key
+from tmcore.training.scheduling import run_side_by_side
 
 TEST_EPISODES = 100
 _SLICES = 50

@@ -9,10 +9,10 @@ from typing import Any
 
 import pluggy
 
-from tmcore import hookspecs
 from tmcore.errors import PluginError, suggest
-from tmcore.offers import checked_offer, kind_of
-from tmcore.versions import check_requirements
+from tmcore.plugging import hookspecs
+from tmcore.plugging.offers import checked_offer, kind_of
+from tmcore.plugging.versions import check_requirements
 
 _HOOK_PREFIX = "tmcore_register_"
 KINDS = tuple(name.removeprefix(_HOOK_PREFIX) for name in vars(hookspecs) if name.startswith(_HOOK_PREFIX))

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from tmcore.arrays import Array, Rows
-from tmcore.choices import Choice, build, component_class
 from tmcore.components import Task
+from tmcore.data.rows import column_names, is_numeric, refuse_non_finite, take
+from tmcore.data.splits import distinct
 from tmcore.errors import DataError, SpecError
-from tmcore.libraries import model_file
 from tmcore.member import Member, blaming
 from tmcore.memory import require_memory
+from tmcore.plugging.choices import Choice, build, component_class
+from tmcore.reuse.libraries import model_file
 from tmcore.roster import Roster, enlist, shared_target
-from tmcore.rows import column_names, is_numeric, refuse_non_finite, take
 from tmcore.spec.schema import FilePlan, MemberPlan, TeamPlan, member_seed
-from tmcore.splits import distinct
 from tmcore.storage.archive import read_archive, reading
 
 

@@ -1,0 +1,1 @@
+"""From a checked plan to fitted members and a fitted combiner."""
