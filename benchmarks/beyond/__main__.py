@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from benchmarks.beyond import collaboration
-from benchmarks.beyond.bench import PAPER, joined, member, scores, seconds, table
+from benchmarks.beyond.bench import EPOCHS, PAPER, joined, member, scores, seconds, table
 
 OTHERS = [
     "canny",
@@ -90,7 +90,9 @@ def joint():
 
 def epochs():
     def row(epochs, clauses):
-        path = member("learned-filters", {"clauses": clauses}, epochs=epochs)
+        path = member(
+            "learned-filters", {"clauses": clauses}, **({} if epochs == EPOCHS else {"epochs": epochs})
+        )
         return epochs, f"{clauses:,}", seconds(path), *scores(joined([path]))
 
     table(["Epochs", "Clauses", "CPU s", "`sum`", "`joint`"], map(row, (1, 4, 16, 1), (500, 500, 500, 8000)))

@@ -45,7 +45,6 @@ def speed_row(name, runs):
         f"{peer_seconds:.2f}",
         f"{seconds:.3f}",
         f"{peer_seconds / seconds:.1f}×",
-        f"{task.target}×",
         steps,
     ]
     return [f"`{name}`", task.parts, task.metric, *scores, *times]
@@ -81,7 +80,6 @@ def main():
         "xcsf CPU s",
         "tmcore CPU s",
         "Ratio",
-        "Target",
         "Step API",
     ]
     print_table(speed, [speed_row(*result) for result in results.items()])

@@ -15,20 +15,18 @@ class Task:
     metric: str
     trials: int
     pop_size: int
-    target: int
-    """The speed-up that we aim for."""
 
 
 TASKS = {
-    "mux11": Task("ternary + constant", "accuracy", 20_000, 1000, 15),
-    "mux20": Task("ternary + constant", "accuracy", 70_000, 2000, 15),
-    "rmux6": Task("box + constant", "accuracy", 100_000, 1000, 8),
-    "maze4": Task("ternary + RLS", "steps", 4000, 1000, 15),
-    "sine": Task("ellipsoid + RLS", "MAE", 50_000, 2000, 8),
-    "diabetes": Task("box + NLMS", "R²", 50_000, 500, 8),
-    "digits": Task("network + network", "accuracy", 15_000, 100, 3),
-    "wave_gp": Task("tree + RLS", "MAE", 20_000, 500, 3),
-    "wave_dgp": Task("graph + RLS", "MAE", 20_000, 500, 3),
+    "mux11": Task("ternary + constant", "accuracy", 20_000, 1000),
+    "mux20": Task("ternary + constant", "accuracy", 70_000, 2000),
+    "rmux6": Task("box + constant", "accuracy", 100_000, 1000),
+    "maze4": Task("ternary + RLS", "steps", 4000, 1000),
+    "sine": Task("ellipsoid + RLS", "MAE", 50_000, 2000),
+    "diabetes": Task("box + NLMS", "R²", 50_000, 500),
+    "digits": Task("network + network", "accuracy", 15_000, 100),
+    "wave_gp": Task("tree + RLS", "MAE", 20_000, 500),
+    "wave_dgp": Task("graph + RLS", "MAE", 20_000, 500),
 }
 ADDRESS_BITS = {"mux11": 3, "mux20": 4, "rmux6": 2}
 REINFORCEMENT = (*ADDRESS_BITS, "maze4")

@@ -1,0 +1,58 @@
+"""Fuzzy-Pattern machines on Fashion-MNIST's training images: ``python -m benchmarks.fuzzy``."""
+
+import time
+
+import numpy as np
+
+import tmcore
+from benchmarks.beyond.bench import table
+from tmcore_tsetlin.fuzzy import FuzzyPatternClassifier
+
+EPOCHS, TRAINING_ROWS = 20, 50_000
+SETTINGS = ("clauses", "T", "s", "max_literals", "tolerance", "include_at", "variant")
+MACHINES = {
+    1: [(20, 100, 700, 200, 200, 230, "paper")],
+    2: [
+        (20, 100, 700, 200, 200, 230, "paper"),
+        (200, 300, 300, 100, 100, 230, "paper"),
+        (200, 1128, 1000, 1000, 800, 240, "tsetlin.jl"),
+    ],
+}
+
+
+def encoded(data, pool):
+    encoder, pack = (
+        tmcore.build("encoders", {"type": "filter-bank", "pool": pool}),
+        FuzzyPatternClassifier().pack,
+    )
+    encoder.fit(data.x[:TRAINING_ROWS])
+    chunks = [pack(encoder.transform(chunk)) for chunk in np.array_split(data.x, 600)]
+    return tmcore.Packed(np.concatenate([chunk.rows for chunk in chunks]), chunks[0].example_shape)
+
+
+def rows(data):
+    training, scored = slice(TRAINING_ROWS), slice(TRAINING_ROWS, None)
+    for pool, machines in MACHINES.items():
+        x = encoded(data, pool)
+        for values in machines:
+            settings = dict(zip(SETTINGS, values, strict=True), n_jobs=1, random_state=0)
+            FuzzyPatternClassifier(**settings).partial_fit(x[:100], data.y[:100])  # compiles
+            machine, clock = FuzzyPatternClassifier(**settings), [time.process_time()]
+            for _ in range(EPOCHS):
+                machine.partial_fit(x[training], data.y[training])
+                clock.append(time.process_time())
+            first, *_, last = 1e6 * np.diff(clock) / TRAINING_ROWS
+            accuracy = 100 * np.mean(machine.predict(x[scored]) == data.y[scored])
+            yield (
+                pool,
+                *values,
+                f"{accuracy:.1f}",
+                f"{clock[-1] - clock[0]:.0f}",
+                f"{first:.0f}",
+                f"{last:.0f}",
+            )
+
+
+if __name__ == "__main__":
+    figures = ["Accuracy, %", "Training, s", "First epoch, µs an example", "Last epoch"]
+    table([*(f"`{name}`" for name in ("pool", *SETTINGS)), *figures], rows(tmcore.load_data("fashion-mnist")))
