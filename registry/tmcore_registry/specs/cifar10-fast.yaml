@@ -13,9 +13,6 @@ members:
     specialization: learned-filters
     encoder: {side: 3, window: 4, quantiles: [0.5, 0.85], seed: 1}
     learner: {clauses: 3000}
-  - name: filters-6x6
-    specialization: learned-filters
-    encoder: {side: 6, pooling: max, whitening: 0.1, seed: 2}
   - specialization: gradient-cells
     learner: {clauses: 3000}
-combiner: {type: joint, passes: 3, rate: 300}
+combiner: {type: joint, passes: 2, rate: 300}
