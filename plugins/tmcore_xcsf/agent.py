@@ -9,12 +9,12 @@ import numpy as np
 import tmcore
 from tmcore import Agent, Array, DataError, Floats, Space, SpecError, State
 from tmcore_xcsf import environments
+from tmcore_xcsf.checks import checked_numbers
 from tmcore_xcsf.episodes import Stepper, learn_episodes, play_greedily
 from tmcore_xcsf.learner import RuleLearner
 from tmcore_xcsf.model import Model
 from tmcore_xcsf.settings import AgentSettings
 from tmcore_xcsf.spaces import declared_units, numbered, units_between
-from tmcore_xcsf.supervised import checked_numbers
 from tmcore_xcsf.worlds import World
 
 _LONGEST_EPISODE = 100_000

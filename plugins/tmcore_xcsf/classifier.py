@@ -9,9 +9,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from tmcore import Array, DataError, Floats, Space, State, Units
+from tmcore_xcsf.checks import data_errors
 from tmcore_xcsf.settings import ClassifierSettings
 from tmcore_xcsf.spaces import units_between
-from tmcore_xcsf.supervised import SupervisedXCSF, data_errors
+from tmcore_xcsf.supervised import SupervisedXCSF
 
 _LEAST_SUPPORT = 1e-3
 

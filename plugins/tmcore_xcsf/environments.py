@@ -103,9 +103,10 @@ def _random_play(environment: Any, seed: int) -> Floats:
     seen = [flatten(environment.reset(seed=2**31 + seed)[0])]
     for _ in range(_PROBE_STEPS):
         observation, _, terminated, truncated, _ = environment.step(actions[rng.integers(len(actions))])
-        seen = [np.min([*seen, flatten(observation)], axis=0), np.max([*seen, flatten(observation)], axis=0)]
+        seen.append(flatten(observation))
         if terminated or truncated:
-            environment.reset()
+            seen.append(flatten(environment.reset()[0]))
+        seen = [np.min(seen, axis=0), np.max(seen, axis=0)]
     return np.array(seen)
 
 

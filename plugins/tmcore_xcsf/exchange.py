@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tmcore import DataError, Floats, Space, Units, suggest
+from tmcore_xcsf.checks import refusing
 from tmcore_xcsf.engine.fields import PARTS, STATS
 from tmcore_xcsf.engine.population import Population
-from tmcore_xcsf.model import refusing
 from tmcore_xcsf.rule_fields import MOST_COUNTED, numbers, require_whole
 from tmcore_xcsf.spaces import checked_space, units_between
 
@@ -25,7 +25,7 @@ def renamed(space: Space, feature_names: Sequence[Any] | None) -> Space:
 
 
 def _figures(population: Population) -> dict[str, list[Any]]:
-    stats = {name: values[: population.count] for name, values in population.stats.items()}
+    stats = population.live_stats
     figures = {name: stats[name] for name in ("error", "fitness", "numerosity", "experience", "set_size")}
     age = population.clock["seen"] - stats["born"]
     figures |= {"time": stats["stamp"], "samples_seen": age, "samples_matched": stats["hits"]}

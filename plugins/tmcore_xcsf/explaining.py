@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from tmcore import Floats, Space
 from tmcore_xcsf.exchange import renamed
 from tmcore_xcsf.model import Model
@@ -16,10 +14,7 @@ def named_space(model: Model, features: Sequence[str], outputs: Sequence[str]) -
 
 def fittest_rules(model: Model, space: Space, count: int) -> list[tuple[str, float]]:
     """Each with the share that it matched of the training inputs seen since it was made."""
-    population = model.population
-    stats = {name: values[: population.count] for name, values in population.stats.items()}
-    coverage = stats["hits"] / np.maximum(population.clock["seen"] - stats["born"], 1)
-    fittest = np.argsort(-stats["fitness"] * (stats["experience"] > 0), kind="stable")[:count]
+    coverage, fittest = model.population.coverage(), model.population.fittest(count)
     return [(_text(model, space, rule), float(coverage[rule])) for rule in fittest.tolist()]
 
 

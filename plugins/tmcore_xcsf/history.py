@@ -15,11 +15,11 @@ _POPULATION = ("train_loss", "rules", "match_set", "generality")
 
 def _generality(population: Population) -> float:
     """The largest share of inputs that an accurate rule matches, or else the most accurate rule's share."""
-    stats = {name: values[: population.count] for name, values in population.stats.items()}
+    stats = population.live_stats
     tried = stats["experience"] * population.settings.beta > 1
     if not tried.any():
         return 0.0
-    shares = (stats["hits"] / np.maximum(1, population.clock["seen"] - stats["born"]))[tried]
+    shares = population.coverage()[tried]
     accurate = stats["error"][tried] < population.settings.e0
     return float(shares[accurate].max() if accurate.any() else shares[stats["error"][tried].argmin()])
 
@@ -38,6 +38,8 @@ class History:
         entry = [float(x) for x in (*figures, means[0], population.count, means[1], _generality(population))]
         for name in ("loss_sum", "updates", "matched_sum", "matches"):
             clock[name] = 0
+        while self.entries and self.entries[-1][0] >= entry[0]:  # early stopping went back to before these
+            self.entries.pop()
         if len(self.entries) >= _MOST_ENTRIES:
             del self.entries[::2]
         self.entries.append(entry)

@@ -8,7 +8,8 @@ from sklearn.exceptions import NotFittedError
 
 from tmcore import DataError, Space, SpecError, State, Task, Units
 from tmcore_xcsf import exchange
-from tmcore_xcsf.model import Model, refusing
+from tmcore_xcsf.checks import refusing
+from tmcore_xcsf.model import Model
 from tmcore_xcsf.rule_fields import LARGEST_LEARNED, numbers, require_range
 from tmcore_xcsf.settings import EngineSettings
 from tmcore_xcsf.spaces import checked_space
@@ -112,6 +113,8 @@ class RuleLearner:
         model = Model(settings, space)
         with refusing("The rules cannot be imported"):
             labels = self._checked_labels(document, space)
+            if self.task != "regression" and (space.outputs.low.any() or (space.outputs.span != 1).any()):
+                raise ValueError("payoffs and classes are not scaled, so each output should run from 0 to 1")
             if self.task != "reinforcement" and "fallback" in document:
                 scaled = space.outputs.from_user(numbers(document, "fallback", (len(space.outputs),)))
                 require_range(scaled, -LARGEST_LEARNED, LARGEST_LEARNED, "'fallback', once scaled,")

@@ -1,12 +1,11 @@
 """All that an XCSF learner has learned, and its saved form."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 
-from tmcore import Array, Bits, DataError, Floats, Space, State, TmcoreError
+from tmcore import Array, Bits, Floats, Space, State
+from tmcore_xcsf.checks import refusing
 from tmcore_xcsf.engine.fields import PARTS, STATS
 from tmcore_xcsf.engine.population import Population
 from tmcore_xcsf.engine.trials import predict_rows
@@ -42,19 +41,6 @@ def _restore_stream(rng: np.random.Generator, saved: Any) -> None:
     }
 
 
-@contextmanager
-def refusing(what: str) -> Iterator[None]:
-    """Turn whatever malformed data raises into a ``DataError``."""
-    try:
-        yield
-    except TmcoreError:
-        raise
-    except KeyError as error:
-        raise DataError(f"{what}: {error} is missing.") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
-        raise DataError(f"{what}: {error}.") from None
-
-
 class Model:
     """A population, with the stream that picks its rows or episodes, its history and its running totals."""
 
@@ -72,8 +58,8 @@ class Model:
         """Trials, or for an agent episodes."""
         self.totals = np.zeros(3 if agent else 1 + len(space.outputs))
         """A count and sums: of the scaled targets, or of the returns and steps since the last report."""
-        self.range_questioned = False
-        """Whether the user has been told that the inputs do not suit their range."""
+        self.questioned: set[tuple[str, int]] = set()
+        """The columns that the user has been told do not suit their range."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.restore, (self.settings, self.get_state())
@@ -115,7 +101,7 @@ class Model:
         return {
             "space": space_state(self.space),
             "rows": rows,
-            "stats": {name: values[:count].copy() for name, values in population.stats.items()},
+            "stats": {name: values.copy() for name, values in population.live_stats.items()},
             "clock": {name: population.clock[name].item() for name in _SAVED_COUNTS + _SAVED_SUMS},
             "streams": np.array([_stream_state(population.rng), _stream_state(self.sampler)]),
             "history": self.history.get_state(),

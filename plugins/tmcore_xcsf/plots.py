@@ -54,7 +54,7 @@ def plot_rules(learner: RuleLearner, top: int = 12) -> Any:
         raise DataError(f"Rules can be drawn for two inputs, but the model has {len(inputs)}.")
     across, up = np.meshgrid(*inputs.to_user(np.linspace([0, 0], [1, 1], _GRID)).T)
     points = np.column_stack([across.ravel(), up.ravel()])
-    fittest = np.argsort(-population.stats["fitness"][: population.count], kind="stable")[:top]
+    fittest = population.fittest(top)
     values, matched = model.predict(points, np.nan).reshape(len(points), -1), model.matches(points, fittest)
     figure = _figure(5.4)
     axes = figure.subplots()

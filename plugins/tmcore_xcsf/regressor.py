@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from tmcore import DataError, Floats, Space, State, Units
+from tmcore_xcsf.checks import checked_numbers
 from tmcore_xcsf.settings import RegressorSettings
 from tmcore_xcsf.spaces import numbered, units_of
-from tmcore_xcsf.supervised import SupervisedXCSF, checked_numbers
+from tmcore_xcsf.supervised import SupervisedXCSF
 
 _FARTHEST = 1e9
 

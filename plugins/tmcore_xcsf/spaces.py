@@ -47,28 +47,28 @@ def units_of(names: Sequence[Any], values: Array, declared: Range | None, settin
     if len(values) == 1:
         logging.getLogger("tmcore").warning("One row shows no range, so it is guessed. Set %s.", setting)
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
-    constant, small = high - low < 1 / LARGEST, (low > -1 / LARGEST) & (low <= 1)
+    rounding = 4 * np.finfo(values.dtype if values.dtype.kind == "f" else np.float64).eps * np.abs(low)
+    constant, small = high - low < np.maximum(1 / LARGEST, rounding), (low > -1 / LARGEST) & (low <= 1)
     guesses = np.minimum(0, 2 * low), np.where(small, 1, np.maximum(0, 2 * low))
     return units_between(names, *np.where(constant, guesses, (low, high)))
 
 
-def stream_doubt(units: Units, batch: Array, first: bool) -> str | None:
-    """Why a stream's range, which came from its first batch, looks wrong for this one."""
+def doubted_columns(units: Units, batch: Array, first: bool) -> list[int]:
+    """Those whose range, which came from a stream's first batch, looks wrong for this one."""
     low, high = batch.min(axis=0), batch.max(axis=0)
     if first:
         doubted = (low == high) & (low != 0) & (low != 1) & (len(batch) > 1)
     else:
         doubted = (units.from_user(low) < -_OVERSHOOT) | (units.from_user(high) > 1 + _OVERSHOOT)
-    if not doubted.any():
-        return None
-    at = int(doubted.argmax())
+    return list(np.flatnonzero(doubted).tolist())
+
+
+def doubt_about(units: Units, batch: Array, at: int, first: bool) -> str:
     name, known = units.names[at], f"{units.low[at]:g}..{units.low[at] + units.span[at]:g}"
+    low, high = batch[:, at].min(), batch[:, at].max()
     if first:
-        return f"'{name}' is {low[at]:g} all through the first batch, so its range is guessed as {known}."
-    return (
-        f"'{name}' has values in {low[at]:g}..{high[at]:g}, but the first batch fixed its range as {known}. "
-        "Rules cannot tell values outside it apart."
-    )
+        return f"'{name}' is {low:g} all through the first batch, so its range is guessed as {known}."
+    return f"'{name}' has values in {low:g}..{high:g}, but the first batch fixed its range as {known}."
 
 
 def space_state(space: Space) -> State:

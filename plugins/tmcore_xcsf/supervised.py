@@ -3,16 +3,16 @@
 import logging
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import validate_data
 
 import tmcore
 from tmcore import Array, DataError, Floats, Space, State, SupervisedLearner, Units
 from tmcore_xcsf.callbacks import Callback
+from tmcore_xcsf.checks import checked_numbers, data_errors
 from tmcore_xcsf.engine.trials import fit_rows
 from tmcore_xcsf.engine.updating import mean_loss
 from tmcore_xcsf.explaining import fittest_rules, matching_votes, named_space
@@ -20,29 +20,12 @@ from tmcore_xcsf.learner import RuleLearner
 from tmcore_xcsf.model import Model
 from tmcore_xcsf.pacing import Pace
 from tmcore_xcsf.settings import SupervisedSettings
-from tmcore_xcsf.spaces import LARGEST, numbered, stream_doubt, units_of
+from tmcore_xcsf.spaces import doubt_about, doubted_columns, numbered, units_of
 
 S = TypeVar("S", bound=SupervisedSettings)
 DEFAULT_TRIALS = 100_000
 _SHORTEST_EPOCH = 5000
 _CHUNK_VALUES = 2**15
-
-
-@contextmanager
-def data_errors() -> Iterator[None]:
-    """scikit-learn's refusals, as tmcore's."""
-    try:
-        yield
-    except ValueError as error:
-        raise DataError(str(error)) from None
-
-
-def checked_numbers(values: Any, name: str, **options: Any) -> Array:
-    with data_errors():
-        array: Array = check_array(values, input_name=name, **options)
-    if array.dtype.kind == "f" and array.size and max(-float(array.min()), float(array.max())) > LARGEST:
-        raise DataError(f"{name} has values beyond ±{LARGEST:g}, which are too large to learn from.")
-    return array
 
 
 def _epoch_trials(rows: int) -> int:
@@ -208,16 +191,23 @@ class SupervisedXCSF(RuleLearner, SupervisedLearner[S]):
         """One trial for each row. The first call fixes the ranges, unless they are declared."""
         first = self._model is None
         training, _ = self._begin(x, y, classes, resume=True)
-        self._question_range(training[0], first)
+        self._question_ranges(*training, first)
         self._run_passes(training, len(training[0]))
         return self
 
-    def _question_range(self, batch: Array, first: bool) -> None:
+    def _question_ranges(self, x: Array, scaled: Floats, first: bool) -> None:
         model = self._fitted()
-        if model.settings.input_range is None and not model.range_questioned:
-            if doubt := stream_doubt(model.space.inputs, batch, first):
-                logging.getLogger("tmcore").warning("%s Set input_range.", doubt)
-            model.range_questioned = doubt is not None
+        inputs, outputs = model.space.inputs, model.space.outputs
+        batches = {"input_range": (inputs, x), "target_range": (outputs, outputs.to_user(scaled))}
+        for setting, (units, batch) in batches.items():
+            if getattr(model.settings, setting, ()) is None:
+                new = [
+                    at for at in doubted_columns(units, batch, first) if (setting, at) not in model.questioned
+                ]
+                model.questioned.update((setting, at) for at in new)
+                if new:
+                    doubt = doubt_about(units, batch, new[0], first)
+                    logging.getLogger("tmcore").warning("%s Set %s.", doubt, setting)
 
     def check_batch(self, x: Any, y: Array) -> None:
         if self._model is not None:

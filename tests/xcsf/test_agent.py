@@ -239,3 +239,36 @@ def test_the_ready_spec_finds_every_shortest_path_in_maze4():
 
 def test_the_ready_spec_solves_cartpole():
     assert tmcore.train_agent("cartpole").evaluate("CartPole-v1", 100)["mean_return"] >= 475
+
+
+@pytest.mark.parametrize("switch", ["ea_subsumption", "set_subsumption"])
+def test_conditions_that_cannot_be_compared_never_subsume(switch):
+    def rules(**settings):
+        parts = {"condition": "gp-tree", "prediction": "constant", "pop_size": 100, "random_state": 0}
+        return XCSFAgent(e0=0.6, theta_sub=5, **parts, **settings).learn("mux6", 2000).export_rules()
+
+    assert rules(**{switch: True}) == rules()
+
+
+def test_an_unbounded_range_comes_from_every_episodes_first_observation():
+    class Bandit(gymnasium.Env):
+        observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,), np.float64)
+        action_space = gymnasium.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            return self.np_random.uniform(-50, 50, 1), {}
+
+        def step(self, action):
+            return np.zeros(1), 0.0, True, False, {}
+
+    [column] = XCSFAgent(pop_size=10, random_state=0).prepare(Bandit()).export_rules()["inputs"]
+    assert (column["low"], column["high"]) == pytest.approx((-50, 50), abs=2)
+
+
+def test_imported_rules_cannot_rescale_the_payoff():
+    agent = XCSFAgent(pop_size=10, input_range=(0, 1)).prepare(inputs=1, actions=2)
+    document = agent.export_rules()
+    document["outputs"][0]["high"] = 1000
+    with pytest.raises(DataError, match="from 0 to 1"):
+        agent.import_rules(document)

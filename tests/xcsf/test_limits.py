@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tmcore import DataError, TmcoreError
-from tmcore_xcsf import XCSFAgent, XCSFRegressor, make_environment
+from tmcore_xcsf import EarlyStopping, XCSFAgent, XCSFRegressor, make_environment
 
 AWKWARD_WIDTHS = """
 import numpy as np
@@ -56,6 +56,28 @@ def test_a_stream_is_told_once_when_its_range_is_doubtful(first, later, doubt, c
         for column in first, later, later:
             model.partial_fit(np.c_[[0, 1], column], [0, 1])
     assert [doubt in message for message in caplog.messages] == ([True] if doubt else [])
+
+
+def test_a_stream_is_told_of_each_column_and_of_its_target(caplog):
+    model = XCSFRegressor(pop_size=10)
+    for x, y in ([[0, 0], [1, 1]], [0, 0]), ([[9, 0]], [1]), ([[9, 9]], [1]), ([[9, 9]], [500]):
+        model.partial_fit(x, y)
+    assert [message.split()[-1] for message in caplog.messages] == [*["input_range."] * 2, "target_range."]
+
+
+def test_a_column_that_differs_only_by_rounding_is_constant():
+    x = np.c_[np.linspace(0, 1, 100), [0.3, 0.1 + 0.2] * 50]
+    model = XCSFRegressor(pop_size=50, trials=2000, random_state=0).fit(x, x[:, 0])
+    assert model.predict([[0.5, 0.3001]]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_history_runs_forward_after_early_stopping_has_gone_back():
+    x = np.random.default_rng(0).random((300, 3))
+    model = XCSFRegressor(pop_size=20, trials=20_000, report_every=100, random_state=0)
+    model.fit(x[:, :2], x[:, 2], callbacks=[EarlyStopping(patience=500)])
+    assert model.trials_ < model.history_["trials"].max()
+    model.set_params(warm_start=True, trials=200).fit(x[:, :2], x[:, 2])
+    assert model.history_["trials"].tolist() == list(range(100, model.trials_ + 1, 100))
 
 
 def test_counts_go_on_past_32_bits():

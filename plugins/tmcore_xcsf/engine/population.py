@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 
 import tmcore
-from tmcore import Action, Condition, Floats, Layout, RulePart, Rules, Settings, Slots, Space, SpecError
+from tmcore import (
+    Action,
+    Array,
+    Condition,
+    Floats,
+    Layout,
+    RulePart,
+    Rules,
+    Settings,
+    Slots,
+    Space,
+    SpecError,
+)
 from tmcore_xcsf.compiling import entry
 from tmcore_xcsf.engine import fields, native, phases
 from tmcore_xcsf.engine.fields import PARTS
@@ -68,7 +80,8 @@ class Population:
 
     def _settings_record(self) -> Any:
         settings, record = self.settings, np.zeros(1, fields.SETTINGS)[0]
-        subsumes = self.action.fixed and not self.condition.gives_action
+        compares = type(self.condition).more_general is not Condition.more_general
+        subsumes = compares and self.action.fixed and not self.condition.gives_action
         values = dict(settings) | {
             "loss": typing.get_args(Loss).index(settings.loss),
             "tournament": settings.selection == "tournament",
@@ -111,6 +124,20 @@ class Population:
     def count(self) -> int:
         return int(self.clock["count"])
 
+    @property
+    def live_stats(self) -> dict[str, Floats]:
+        return {name: values[: self.count] for name, values in self.stats.items()}
+
+    def coverage(self) -> Floats:
+        """The share that each rule matched of the inputs seen since it was made."""
+        stats = self.live_stats
+        return np.asarray(stats["hits"] / np.maximum(1, self.clock["seen"] - stats["born"]))
+
+    def fittest(self, count: int) -> Array:
+        """Rules that were never tried come last, as their fitness is only inherited."""
+        stats = self.live_stats
+        return np.argsort(-stats["fitness"] * (stats["experience"] > 0), kind="stable")[:count]
+
     def rows(self, part: str) -> Floats:
         return self.tables[part].rules.rows[: self.count]
 
@@ -130,16 +157,15 @@ class Population:
     def _bind(self) -> None:
         actor = "condition" if self.condition.gives_action else "action"
         owners = {"act": actor, "compute": "prediction"}
-        addresses = []
+        addresses, switches = [], self.buffers["settings"]
+        subsumes = switches["ea_subsumption"] or switches["set_subsumption"]
         for name in fields.PART_KERNELS:
             role, _, part = name.rpartition("_")
             if part not in PARTS:
                 role, part = name, owners.get(name, "condition")
             unused = name == "update_condition" and not self.condition.learns
             unused |= role == "size" and not self.settings.compaction
-            unused |= role == "more_general" and not (
-                self.settings.ea_subsumption or self.settings.set_subsumption
-            )
+            unused |= role == "more_general" and not subsumes
             addresses.append(0 if unused else self.tables[part].address(role, fields.KERNELS[name]))
         addresses += [address_of(getattr(phases, name), kind) for name, kind in fields.PHASES.items()]
         rules: dict[str, Rules] = {f"{name}s": table.rules for name, table in self.tables.items()}

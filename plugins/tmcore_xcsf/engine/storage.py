@@ -5,7 +5,7 @@ from tmcore_xcsf.compiling import entry, helper, inlined
 from tmcore_xcsf.engine.native import Engine, call, engine_at
 from tmcore_xcsf.lanes import LANES, bits, index, load
 
-CONDITION, ACTION, PREDICTION = range(3)
+ACTION, PREDICTION = 1, 2
 GENES, MEMORY, GROWS = range(3)
 
 
