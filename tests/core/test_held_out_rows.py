@@ -4,6 +4,7 @@ import pytest
 
 import tmcore
 from tests.toys import blobs, member, team
+from tmcore.data.fingerprints import Fingerprint
 from tmcore.data.splits import Role, fold_numbers, set_aside
 from tmcore.evaluation import select_rows
 from tmcore.storage.checkpoints import Checkpoints
@@ -173,3 +174,20 @@ def test_history_leaves_out_the_rows_that_a_file_member_trained_on(tmp_path):
     mixed = team({"file": tmp_path / "a.tmc"}, member("b"))
     held = train_and_hold_out(mixed, noisy, history=True)
     assert len(held.y) < 30 and mixed.roster.history.team[-1] == mixed.score(held.x, held.y)
+
+
+@pytest.mark.parametrize("rows", [10, 50])
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_a_small_sample_of_the_training_rows_is_recognised(form, rows):
+    x, y = blobs(3000)
+    data, sample, new = (Fingerprint.of(form(x[part]), y[part]) for part in np.s_[:2000, :rows, -rows:])
+    saved = Fingerprint.restore(data.record())
+    assert saved.overlaps(sample) and not saved.overlaps(new)
+
+
+def test_a_sample_of_the_training_rows_is_never_scored_as_new():
+    x, y = blobs(3000)
+    fitted = team().fit(x, y)
+    assert "include its own training data" in tmcore.evaluate(fitted, (x[:30], y[:30])).rows.description
+    with pytest.raises(tmcore.DataError, match="same rows"):
+        train_and_hold_out(team(), tmcore.Dataset(x, y), tmcore.Dataset(x[:30], y[:30]))

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +18,8 @@ SKETCH_BYTES = 128
 _NEAR_COPY = 0.2
 _TELLING_HASHES = 6
 """Two sketches of unrelated data share half a hash on average, and this many once in 70,000 times."""
+_SIEVE_BITS_A_ROW, _PROBES, _FEWEST_PROBES, _SAMPLE_SHARE = 4, 1000, 10, 0.9
+"""Over a fifth of all other rows pass a sieve too, so it speaks of a sample, and not of one row."""
 _FEWEST_DISTINCT, _DISTINCT_SHARE = 20, 0.5
 
 
@@ -34,6 +36,10 @@ class Fingerprint:
     """
     columns: frozenset[str]
     """For a table, a digest of each column that varies, with the labels."""
+    sieve: bytes
+    """A bit is set for each example's hash. Empty where the sketch is."""
+    probes: tuple[int, ...] = field(default=(), compare=False)
+    """Some examples' hashes, to try on another's sieve. A model file leaves them out."""
 
     @classmethod
     def of(cls, x: Rows, y: Array) -> Self:
@@ -49,7 +55,10 @@ class Fingerprint:
                 rows = _mixed(rows + cells)
                 if (cells != cells[0]).any():
                     columns.add(digest(cells))
-        return cls(digest(rows), _sketch(rows), frozenset(columns))
+        distinct = np.unique(rows)
+        varied = len(distinct) >= max(_FEWEST_DISTINCT, _DISTINCT_SHARE * len(rows))
+        sketch, sieve = (_sketch(distinct), _sieve(distinct)) if varied else (b"", b"")
+        return cls(digest(rows), sketch, frozenset(columns), sieve, tuple(distinct[:_PROBES].tolist()))
 
     def same_rows(self, other: Self) -> bool:
         """True also of a table in which a few columns were added, removed or spelt otherwise."""
@@ -57,30 +66,41 @@ class Fingerprint:
         return self.digest == other.digest or len(self.columns & other.columns) > fewer / 2
 
     def overlaps(self, other: Self) -> bool:
-        """Whether the two share about a fifth or more of all their examples."""
-        return self.same_rows(other) or self._shared_hashes(other) >= _NEAR_COPY * SKETCH_BYTES
+        """Whether the two share about a fifth or more of all their examples, or ``other`` is a sample of this."""
+        near_copy = self._shared_hashes(other) >= _NEAR_COPY * SKETCH_BYTES
+        return self.same_rows(other) or near_copy or self._holds_most_of(other)
 
     def touches(self, other: Self) -> bool:
         """Stricter than ``overlaps``: whether they share even a small sample."""
-        return self.same_rows(other) or self._shared_hashes(other) >= _TELLING_HASHES
+        return self.overlaps(other) or self._shared_hashes(other) >= _TELLING_HASHES
+
+    def _holds_most_of(self, other: Self) -> bool:
+        if not self.sieve or len(other.probes) < _FEWEST_PROBES:
+            return False
+        bits = [probe % (8 * len(self.sieve)) for probe in other.probes]
+        return sum(self.sieve[bit // 8] >> bit % 8 & 1 for bit in bits) >= _SAMPLE_SHARE * len(bits)
 
     def _shared_hashes(self, other: Self) -> int:
         return sum(a == b for a, b in zip(self.sketch, other.sketch, strict=False))
 
     def record(self) -> State:
-        return {"digest": self.digest, "sketch": self.sketch.hex(), "columns": sorted(self.columns)}
+        plain = {"digest": self.digest, "sketch": self.sketch.hex(), "columns": sorted(self.columns)}
+        return plain | {"sieve": np.frombuffer(self.sieve, np.uint8)}
 
     @classmethod
     def restore(cls, record: State) -> Self:
-        return cls(
-            str(record["digest"]), bytes.fromhex(record["sketch"]), frozenset(map(str, record["columns"]))
-        )
+        sieve = record["sieve"].tobytes() if "sieve" in record else b""
+        columns = frozenset(map(str, record["columns"]))
+        return cls(str(record["digest"]), bytes.fromhex(record["sketch"]), columns, sieve)
 
 
-def _sketch(rows: Array) -> bytes:
-    distinct = np.unique(rows)
-    if len(distinct) < max(_FEWEST_DISTINCT, _DISTINCT_SHARE * len(rows)):
-        return b""
+def _sieve(distinct: Array) -> bytes:
+    bits = np.zeros(len(distinct) * _SIEVE_BITS_A_ROW // 8 * 8, np.bool_)
+    bits[distinct % np.uint64(len(bits))] = True
+    return np.packbits(bits, bitorder="little").tobytes()
+
+
+def _sketch(distinct: Array) -> bytes:
     return bytes(int(distinct[(distinct * factor).argmin()]) & 255 for factor in _factors(SKETCH_BYTES))
 
 

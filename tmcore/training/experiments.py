@@ -88,7 +88,7 @@ def _test_rows(test: Dataset, training: Split) -> Selection:
         return Selection(
             test.x_test, test.y_test, f"the {len(test.y_test):,} rows of the source's test split"
         )
-    if Fingerprint.of(test.x, test.y).overlaps(training.fingerprint):
+    if training.fingerprint.overlaps(Fingerprint.of(test.x, test.y)):
         raise DataError(
             "--test holds many of the same rows as --data. Leave it out, and a fifth are held out."
         )
