@@ -86,7 +86,7 @@ def test_votes_of_all_the_copies_add_up(digits):
         sum(vote.weight for vote in member.votes if vote.output == name) for name in explanation.outputs
     ]
     np.testing.assert_allclose(totals, member.class_sums, atol=1e-9)
-    assert any(vote.text.endswith("in the mirror image") for vote in member.votes)
+    assert any(vote.text.startswith("in the mirror image") for vote in member.votes)
 
 
 def test_history_ends_at_the_score(digits):

@@ -97,6 +97,13 @@ def test_rule_bits_are_the_packed_rule_outputs(plain, digits, rows):
         np.testing.assert_array_equal(member.learner.rule_bits(encoded), wanted)
 
 
+def test_a_report_credits_a_member_only_with_what_it_adds_to_the_plain_sum(plain, joint, digits):
+    before, after = (
+        tmcore.Report(team, digits[2:]).examples("flat", 100)["relieves"] for team in (plain, joint)
+    )
+    assert len(after) and after.tolist() == before.tolist()
+
+
 def test_composing_says_when_it_leaves_fitted_weights_behind(plain, joint, caplog):
     tmcore.compose([plain])
     assert not caplog.text

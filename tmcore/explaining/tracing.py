@@ -61,10 +61,10 @@ class _MemberReader:
         for copy, views in enumerate(copies):
             encoded = member.transform(example, views)[0]
             mirrored = copy == 1 and member.augmentation.mirror
-            where = ", in the mirror image" if mirrored else f", in moved copy {copy}" if copy else ""
+            where = "in the mirror image, " if mirrored else f"in moved copy {copy}, " if copy else ""
             matches = None if self.rules is None else member.learner.rule_matches(encoded)
             for column, weight, text in self._described(encoded) if matches is None else self._held(matches):
-                weights[column, text + where] += weight / len(copies)
+                weights[column, where + text] += weight / len(copies)
             if matches is not None and picture is not None and (mirrored or copy == 0):
                 heat = self._heat_map(matches, chosen)
                 heats += [] if heat is None else [heat[:, ::-1] if mirrored else heat]

@@ -96,13 +96,17 @@ class Report:
     def examples(self, member: str, count: int = 8) -> dict[str, Array]:
         """Positions among the scored rows: where ``member`` is surest, least sure, and relieves the others.
 
-        It relieves them where the team is right, and would be wrong without it.
+        It relieves them where the team is right, and would be wrong without it. A fitted combiner cannot
+        lose a member, so there both are plain sums.
         """
         order = _by_confidence(self._class_sums[member])
         others = tuple(i for i, name in enumerate(self.names) if name != member)
         saved = np.zeros(len(order), np.bool_)
         if others:
-            saved = self._right(self.evaluation.team_sums) & ~self._right(self.evaluation.sums_of(others))
+            whole = self.evaluation.team_sums
+            if self.team.roster.combiner_is_fitted_to_data:
+                whole = self.evaluation.member_sums.mean(axis=0)
+            saved = self._right(whole) & ~self._right(self.evaluation.sums_of(others))
         surest = order[::-1]
         return {
             "surest": surest[:count],
