@@ -177,6 +177,7 @@ def test_long_clauses_give_their_counts_and_their_firmest_literals():
     ]
 
 
+@pytest.mark.long
 def test_the_kernels_stay_in_bounds_and_need_no_wide_vectors():
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic"}
     command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).with_name("test_fuzzy_kernels.py"))]

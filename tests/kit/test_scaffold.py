@@ -22,6 +22,7 @@ def command(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.long
 def test_a_package_of_every_kind_installs_and_passes_its_own_tests(command, fresh_python):
     kinds, offered = [kind[:-1] for kind in KINDS], command("new", "--help")
     for kind in kinds:

@@ -23,6 +23,7 @@ def python(*arguments, stdin=None, **environment):
     return done.stdout
 
 
+@pytest.mark.long
 def test_the_kernels_stay_inside_their_arrays():
     python("-m", "pytest", "-qx", "tests/tsetlin/test_kernels.py", NUMBA_BOUNDSCHECK="1")
 
@@ -41,6 +42,7 @@ for read, last in (lambda a, at: top_bits(load(a, at, 32)), 32), (lambda a, at: 
 """
 
 
+@pytest.mark.long
 def test_bounds_checks_cover_the_vector_loads():
     python("-c", OVERREAD, NUMBA_BOUNDSCHECK="1")
 
@@ -55,6 +57,7 @@ pickle.dump([(model, model.class_sums(x), model.class_sums(x[:5])) for model in 
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 instruction set")
+@pytest.mark.long
 def test_two_more_epochs_in_a_process_with_only_sse2_give_the_model_of_four(bars):
     x, y = bars[0].reshape(300, 8, 4, 2), bars[1]
     models = [

@@ -56,6 +56,7 @@ def test_threshold_agrees_with_opencv():
     assert (encoded("adaptive-threshold", x)[..., 0] != peer).mean() < 1e-4
 
 
+@pytest.mark.long
 def test_bits_are_the_same_without_simd_and_with_bounds_checks(tmp_path):
     shapes, names = (
         [(40, 33, 30, 3), (2, 1, 9, 1), (2, 9, 1, 2)],

@@ -53,7 +53,8 @@ def test_grey_in_any_mode_is_the_same_grey(mode, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".png", ".tiff", ".pgm"])
 def test_sixteen_bits_are_scaled_not_clipped(suffix, tmp_path):
-    assert np.array_equal(seen(saved(tmp_path, GREY.astype(np.uint16) * 257, suffix), GREY), GREY)
+    deep = GREY.astype(np.int32 if suffix == ".pgm" else np.uint16) * 257  # what Pillow 10 writes as 16 bits
+    assert np.array_equal(seen(saved(tmp_path, deep, suffix), GREY), GREY)
 
 
 @pytest.mark.parametrize("factor", [1, 16])

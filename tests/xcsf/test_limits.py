@@ -22,6 +22,7 @@ for condition in "ternary", "hyperrectangle":
 """
 
 
+@pytest.mark.long
 def test_bounds_checks_find_nothing_and_change_nothing():
     def run(checks):
         environment = os.environ | {"NUMBA_BOUNDSCHECK": checks}
