@@ -93,8 +93,8 @@ def _read_part(population: Population, name: str, data: Mapping[str, Any] | None
     for key in data.keys() - set(known):
         raise ValueError(f"it has no field '{key}'. {suggest(key, known)[:-1]}")
     row = np.asarray(table.part.from_json(data, row, space), np.float64)
-    if not np.isfinite(row).all():
-        raise ValueError("its numbers should be finite")
+    if row.ndim != 1 or not np.isfinite(row).all():
+        raise ValueError("its numbers should be finite, and in one list")
     table.part.check(row[None], space)
     return row
 

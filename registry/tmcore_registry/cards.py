@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, Va
 from tmcore import LibraryError, Specialist, ValidationSums
 
 FORMAT = 1
-MAX_INDEX_BYTES = 32_000_000
+MAX_INDEX_BYTES, MAX_INDEX_VALUES = 32_000_000, 1_000_000
 MAX_FILE_BYTES = 8_000_000_000
 _RESERVED = "/\\*?["
 
@@ -149,9 +149,16 @@ def _version(package: str) -> str | None:
         return None
 
 
-def parse_index(text: bytes, location: str) -> dict[str, Card]:
+def _passed_limit(text: bytes) -> str | None:
+    """Once parsed, a value of three bytes can take a hundred, and pydantic aborts when memory runs out."""
     if len(text) > MAX_INDEX_BYTES:
-        raise LibraryError(f"The index of {location} is larger than the limit of {MAX_INDEX_BYTES:,} bytes.")
+        return f"{MAX_INDEX_BYTES:,} bytes"
+    return f"{MAX_INDEX_VALUES:,} values" if sum(map(text.count, b",[{")) > MAX_INDEX_VALUES else None
+
+
+def parse_index(text: bytes, location: str) -> dict[str, Card]:
+    if limit := _passed_limit(text):
+        raise LibraryError(f"The index of {location} is larger than the limit of {limit}.")
     try:
         entries = _Index.model_validate_json(text).entries
     except ValidationError as error:
@@ -174,8 +181,6 @@ def index_text(cards: dict[str, Card]) -> bytes:
     text = (
         _Index(format=1, entries=[cards[name] for name in sorted(cards)]).model_dump_json(indent=1).encode()
     )
-    if len(text) > MAX_INDEX_BYTES:
-        raise LibraryError(
-            f"The index would pass its limit of {MAX_INDEX_BYTES:,} bytes. Start another library."
-        )
+    if limit := _passed_limit(text):
+        raise LibraryError(f"The index would pass its limit of {limit}. Start another library.")
     return text

@@ -193,7 +193,8 @@ CASES = {
     "idx tail": (idx_with_a_tail, "does not hold the 784 values"),
     "index size": (lambda: index(" " * 32_000_001), "limit of 32,000,000 bytes"),
     "index depth": (lambda: index("[" * 100_000), "recursion limit"),
-    "index faults": (lambda: index('{"format": 1, "entries": [' + "{}," * 2_000_000 + "{}]}"), "is damaged"),
+    "index values": (lambda: index("[" + "{}," * 10_000_000 + "{}]"), "limit of 1,000,000 values"),
+    "index faults": (lambda: index('{"format": 1, "entries": [' + "{}," * 499_000 + "{}]}"), "is damaged"),
 }
 
 if __name__ == "__main__":

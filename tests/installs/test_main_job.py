@@ -150,7 +150,7 @@ def test_a_read_only_install_also_predicts_with_nowhere_to_keep_kernels(jobs):
 
 
 def test_the_readmes_first_command_trains_a_team(checkout, tmp_path):
-    folder = shutil.copytree(checkout, tmp_path / "checkout", ignore=shutil.ignore_patterns("digits.*"))
+    folder = shutil.copytree(checkout, tmp_path / "checkout", ignore=shutil.ignore_patterns("digits.tmc"))
     command = re.search(r"^.*\.venv/bin/tmcore train.*$", (folder / "README.md").read_text("utf-8"), re.M)
     run("bash", "-ec", command[0], cwd=folder)
     scored = run(folder / ".venv/bin/tmcore", "evaluate", "digits.tmc", "--json", cwd=folder)

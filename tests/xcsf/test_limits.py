@@ -106,3 +106,10 @@ def test_a_world_follows_gymnasiums_contract():
     assert starts[0] == starts[1]
     with pytest.raises(DataError, match="The action is -1"):
         maze.step(-1)
+
+
+@pytest.mark.parametrize("row", [0.5, [[0.5]]])
+def test_a_part_that_is_not_a_list_of_numbers_is_refused(row):
+    model = XCSFRegressor(condition="neural", pop_size=5, initial_rules=[{"condition": {"row": row}}])
+    with pytest.raises(DataError, match=r"rules\[0\].condition"):
+        model.fit([[0], [1]], [0, 1])
