@@ -9,15 +9,9 @@ from benchmarks.beyond.bench import table
 from tmcore_tsetlin.fuzzy import FuzzyPatternClassifier
 
 EPOCHS, TRAINING_ROWS = 20, 50_000
-SETTINGS = ("clauses", "T", "s", "max_literals", "tolerance", "include_at", "variant")
-MACHINES = {
-    1: [(20, 100, 700, 200, 200, 230, "paper")],
-    2: [
-        (20, 100, 700, 200, 200, 230, "paper"),
-        (200, 300, 300, 100, 100, 230, "paper"),
-        (200, 1128, 1000, 1000, 800, 240, "tsetlin.jl"),
-    ],
-}
+SETTINGS = ("clauses", "T", "s", "max_literals", "tolerance")
+MACHINES = {1: [(20, 100, 700, 200, 200)], 2: [(20, 100, 700, 200, 200), (200, 300, 300, 100, 100)]}
+"""By the filter bank's ``pool``."""
 
 
 def encoded(data, pool):
