@@ -21,6 +21,13 @@ def team(toys, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [home]
 
 
+def damaged_archive(sound, seed, rng):
+    """With right checksums: an entry's bytes for odd seeds, and the manifest's values for even ones."""
+    entries = unzipped(sound)
+    manifest = {"model.json": json.dumps(damaged_tree(json.loads(entries["model.json"]), rng))}
+    return damaged_entry(sound, rng) if seed % 2 else zipped(entries | manifest)
+
+
 @rounds(200, 6000)
 def test_damaged_bytes_are_refused_or_change_nothing(team, seeds):
     team.save(path := Path("team.tmc"))
@@ -37,11 +44,9 @@ def test_damaged_bytes_are_refused_or_change_nothing(team, seeds):
 def test_damaged_entries_with_right_checksums(team, seeds):
     team.save(path := Path("team.tmc"))
     sound, trials = path.read_bytes(), Trials()
-    entries = unzipped(sound)
     for seed in seeds:
         with trials.of(seed) as rng:
-            manifest = {"model.json": json.dumps(damaged_tree(json.loads(entries["model.json"]), rng))}
-            path.write_bytes(damaged_entry(sound, rng) if seed % 2 else zipped(entries | manifest))
+            path.write_bytes(damaged_archive(sound, seed, rng))
             assert isinstance(tmcore.load(path), tmcore.Team)
     trials.check()
 
@@ -51,11 +56,9 @@ def test_damaged_entries_with_right_checksums(team, seeds):
 def test_damaged_validation_sums(team, seeds):
     tmcore.specialists_of(team, data=DATA)[0].validation.save(path := Path("sums"))
     sound, trials = path.read_bytes(), Trials()
-    entries = unzipped(sound)
     for seed in seeds:
         with trials.of(seed) as rng:
-            manifest = {"model.json": json.dumps(damaged_tree(json.loads(entries["model.json"]), rng))}
-            path.write_bytes(damaged_entry(sound, rng) if seed % 2 else zipped(entries | manifest))
+            path.write_bytes(damaged_archive(sound, seed, rng))
             assert 0 <= tmcore.ValidationSums.load(path).score <= 1
     trials.check()
 
